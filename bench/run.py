@@ -1,0 +1,31 @@
+"""Runs figures(scratch) of each bench_*.py, and prints the figures as Markdown tables."""
+
+import importlib
+import sys
+import tempfile
+from pathlib import Path
+
+from figure import Figure
+
+
+def row(figure: Figure) -> str:
+    value = f"{figure.value:,.0f}" if figure.value >= 100 else f"{figure.value:.3g}"
+    return f"| {figure.what} | {value} {figure.unit} | {figure.verdict()} | {figure.detail} |"
+
+
+def main(only: list[str]) -> None:
+    figures: list[Figure] = []
+    for path in sorted(Path(__file__).parent.glob("bench_*.py")):
+        if not only or path.stem.removeprefix("bench_") in only:
+            print(f"running {path.stem}", file=sys.stderr)
+            with tempfile.TemporaryDirectory() as scratch:
+                figures += importlib.import_module(path.stem).figures(Path(scratch))
+    for title, modelled in ("Measured", False), ("Modelled on the simulator", True):
+        rows = [row(figure) for figure in figures if figure.modelled == modelled]
+        if rows:
+            print(f"\n## {title}\n\n| What | Figure | Target | From |\n|---|---|---|---|")
+            print("\n".join(rows))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
