@@ -7,13 +7,16 @@ VERSION := $(shell sed -n 's/^\#define SFKIT_VERSION "\(.*\)"/\1/p' include/sfki
 SONAME := libsfkit.so.$(firstword $(subst ., ,$(VERSION)))
 PYTHON ?= /usr/bin/python3
 OBJCOPY ?= objcopy
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
 
 PACKAGES := hwloc libpci numa jansson zlib
 CFLAGS ?= $(if $(SANITIZE),-O1 -g1,-O2 -g)
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	$(if $(WERROR),-Werror)
 SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
-SF_CPPFLAGS := -D_GNU_SOURCE -I. -Iinclude $(shell pkg-config --cflags $(PACKAGES))
+SF_CPPFLAGS := -D_GNU_SOURCE -DSF_LIBDIR='"$(LIBDIR)"' -I. -Iinclude \
+	$(shell pkg-config --cflags $(PACKAGES))
 SF_CFLAGS = -std=c11 -fPIC -fvisibility=hidden -fopenmp -pthread $(WARNINGS) $(SANITIZER)
 SF_LIBS := $(shell pkg-config --libs $(PACKAGES)) -lm
 LINK = $(CC) $(SF_CFLAGS) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@

@@ -88,6 +88,9 @@ struct sf_machine_ops {
                                  struct sf_error *err);
     /* Gives back every slot from `keep` on. With 0 it also frees `pages`. */
     void (*release_pages)(void *self, struct sf_pages *pages, size_t keep);
+    /* Of this process's own resident memory: one for each of `count` 4 KiB pages. */
+    enum sf_status (*physical_addresses)(void *self, const void *start, size_t count, uint64_t *out,
+                                         struct sf_error *err);
     /* The 2 MiB physical pages, ascending, that a running process holds whole. The caller frees. */
     enum sf_status (*process_pages)(void *self, pid_t pid, uint64_t **physical, size_t *count,
                                     struct sf_error *err);
@@ -164,6 +167,8 @@ enum sf_status sf_machine_swap_pages(struct sf_machine *m, struct sf_pages *page
                                      size_t b, struct sf_error *err);
 void sf_machine_release_pages(struct sf_machine *m, struct sf_pages *pages,
                               size_t keep); /* takes NULL */
+enum sf_status sf_machine_physical_addresses(struct sf_machine *m, const void *start, size_t count,
+                                             uint64_t *out, struct sf_error *err);
 enum sf_status sf_machine_process_pages(struct sf_machine *m, pid_t pid, uint64_t **physical,
                                         size_t *count, struct sf_error *err);
 enum sf_status sf_machine_pin(struct sf_machine *m, int cpu, struct sf_error *err);

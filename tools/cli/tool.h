@@ -7,9 +7,11 @@
 #include "report/dump.h"
 #include "tools/cli/options.h"
 
+enum { CLI_DONE, CLI_FAILED, CLI_MISUSE, CLI_CANNOT }; /* exit statuses */
+
 /* Filled in by the tables below. */
 struct cli_common {
-    const char *tool;
+    const char *tool, *command; /* the command is NULL unless it was named */
     struct sf_machine_options machine;
     struct sf_platform_options platform;
     struct sf_dump_options dump; /* path is NULL without -o */

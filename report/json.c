@@ -1,0 +1,44 @@
+#include "report/json.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "report/text.h"
+
+json_t *sf_json_address(uint64_t address)
+{
+    return json_sprintf("0x%" PRIx64, address);
+}
+
+json_t *sf_json_addresses(const uint64_t *addresses, size_t count)
+{
+    if (!addresses)
+        return json_null();
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++) {
+        if (json_array_append_new(list, sf_json_address(addresses[i])) != 0) {
+            json_decref(list);
+            return NULL;
+        }
+    }
+    return list;
+}
+
+json_t *sf_json_real(double value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *sf_json_text(const char *text)
+{
+    if (!text || !*text)
+        return json_null();
+    json_t *string = json_string(text);
+    if (!string) {
+        struct sf_text escaped = { 0 };
+        sf_text_visible(&escaped, text);
+        string = escaped.failed ? NULL : json_stringn(escaped.data, escaped.length);
+        sf_text_free(&escaped);
+    }
+    return string;
+}
