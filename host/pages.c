@@ -229,7 +229,7 @@ enum sf_status sf_host_get_pages(void *self, const struct sf_page_request *reque
     enum sf_status visible = sf_host_check_frame_numbers(request->need_physical ? err : NULL);
     if (visible != SF_OK && request->need_physical)
         return visible;
-    size_t count, mappings = sf_supply_of_mappings();
+    size_t count = 0, mappings = sf_supply_of_mappings();
     SF_TRY(decide_count(request, mappings, &count, err));
 
     struct host_pages *p = malloc(sizeof *p);
