@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #define SFKIT_VERSION "1.0.0"
 #define SF_API __attribute__((visibility("default")))
@@ -96,11 +97,80 @@ SF_API enum sf_status sf_buffer_pick(size_t bytes, const struct sf_buffer_option
 SF_API void *sf_buffer_data(const struct sf_buffer *buffer);
 SF_API void sf_buffer_free(struct sf_buffer *buffer);
 
-/* ---- Probes. ---- */
+/* ---- Probes: named regions of your own program. ----
+ *
+ *     SF_PROBE_BEGIN("solve"); ... SF_PROBE_END("solve");
+ *     { SF_PROBE("solve"); ... }     ends with the enclosing block
+ *
+ * They nest, recurse and work from any thread, but not from a signal handler. A name is any string;
+ * a literal is quickest. With SFKIT_NO_PROBES defined, the three macros compile to nothing. */
 
-#define SF_PROBE_BEGIN(name) ((void)0)
-#define SF_PROBE_END(name) ((void)0)
-#define SF_PROBE(name) ((void)0)
+/* Each ends now, and reaches back up to a tenth further than its name says. */
+enum sf_probe_window {
+    SF_SINCE_START,
+    SF_LAST_1S,
+    SF_LAST_5S,
+    SF_LAST_30S,
+    SF_LAST_1MIN,
+    SF_LAST_5MIN,
+    SF_LAST_30MIN,
+    SF_LAST_1H,
+    SF_LAST_5H,
+    SF_LAST_24H,
+    SF_EVERY_WINDOW /* for sf_probe_report() only */
+};
+
+enum sf_probe_format { SF_PROBE_TABLE, SF_PROBE_JSON };
+
+/* Of the calls that ended in a window, on all threads. Times are in seconds. */
+struct sf_probe_figures {
+    uint64_t calls;
+    double total, self;       /* self leaves out the probes within */
+    double best, mean, worst; /* NaN without a call */
+    double calls_per_s;
+    double share;   /* total / elapsed: several threads can take it above 1 */
+    double elapsed; /* what the window really covers */
+};
+
+/* These three may be called at any time, from any thread. */
+SF_API enum sf_status sf_probe_read(const char *name, enum sf_probe_window window,
+                                    struct sf_probe_figures *out, struct sf_error *err);
+SF_API enum sf_status sf_probe_report(FILE *out, enum sf_probe_format format,
+                                      enum sf_probe_window window, struct sf_error *err);
+/* For sfkit.read() in Python. %h is the host and %j the job. Refuses a file that has data in it. */
+SF_API enum sf_status sf_probe_dump(const char *path, struct sf_error *err);
+
+/* What the macros call. `site` starts as 0 and remembers the look-up of a name that never changes;
+ * it is NULL for any other name. sf_probe_begin() returns what sf_probe_leave() takes. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define SF_HOT_API SF_API __attribute__((noplt, nothrow))
+#else
+#define SF_HOT_API SF_API __attribute__((nothrow))
+#endif
+SF_HOT_API uint32_t sf_probe_begin(uint32_t *site, const char *name);
+SF_HOT_API void sf_probe_end(uint32_t *site, const char *name);
+SF_HOT_API void sf_probe_leave(const uint32_t *begun);
+
+#ifdef SFKIT_NO_PROBES
+#define SF_PROBE_BEGIN(name) ((void)sizeof(*(name)))
+#define SF_PROBE_END(name) ((void)sizeof(*(name)))
+#define SF_PROBE(name) ((void)sizeof(*(name)))
+#else
+#define SF_PROBE_BEGIN(name) ((void)SF_PROBE_CALL_(sf_probe_begin, name))
+#define SF_PROBE_END(name) SF_PROBE_CALL_(sf_probe_end, name)
+#define SF_PROBE(name)                                                                             \
+    const uint32_t SF_PROBE_JOIN_(sf_probe_scope_, __COUNTER__)                                    \
+        __attribute__((cleanup(sf_probe_leave), unused)) = SF_PROBE_CALL_(sf_probe_begin, name)
+#endif
+
+/* The only pointer that GCC and Clang call constant is a literal, even after inlining. */
+#define SF_PROBE_CALL_(function, name)                                                             \
+    __extension__({                                                                                \
+        static uint32_t sf_probe_site_;                                                            \
+        function(__builtin_constant_p(name) ? &sf_probe_site_ : NULL, name);                       \
+    })
+#define SF_PROBE_JOIN_(a, b) SF_PROBE_PASTE_(a, b)
+#define SF_PROBE_PASTE_(a, b) a##b
 
 #ifdef __cplusplus
 }
