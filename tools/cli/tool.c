@@ -128,6 +128,13 @@ static int exit_status(enum sf_status status)
     }
 }
 
+static void print_profile(void)
+{
+    struct sf_error err;
+    if (sf_probe_report(stderr, SF_PROBE_TABLE, SF_SINCE_START, &err) != SF_OK)
+        cli_note("%s", err.message);
+}
+
 int cli_finish(enum sf_status status, const struct sf_error *err)
 {
     if (fflush(stdout) != 0 || ferror(stdout)) {
@@ -139,6 +146,8 @@ int cli_finish(enum sf_status status, const struct sf_error *err)
     }
     if (status != SF_OK && err)
         cli_note("%s", err->message);
+    if (cli.profile)
+        print_profile();
     if (platform)
         sf_platform_close(platform);
     sf_machine_close(machine);
