@@ -8,13 +8,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/affinity.h"
 #include "base/caller.h"
+#include "base/descriptors.h"
 #include "base/interrupt.h"
 
 enum { CANNOT_RUN = 126, NOT_FOUND = 127 };
 
 static enum sf_status execute(const struct sf_command *command, struct sf_error *err)
 {
+    sf_affinity_restore();
+    sf_descriptors_restore_limit();
     SF_TRY(sf_caller_become(err));
     for (char *const *setting = command->environment; setting && *setting; setting++)
         if (putenv(*setting) != 0)

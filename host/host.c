@@ -84,6 +84,7 @@ static const struct sf_machine_ops host_ops = {
     .check_pages = sf_host_check_pages,
     .swap_pages = sf_host_swap_pages,
     .release_pages = sf_host_release_pages,
+    .physical_addresses = sf_host_physical_addresses,
     .process_pages = process_pages,
     .pin = sf_host_pin,
     .touch = sf_host_touch,

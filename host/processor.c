@@ -170,7 +170,7 @@ static bool name_ibm_z(const struct sf_processor_files *files, struct sf_process
 
     strcpy(out->vendor, maker);
     snprintf(out->name, sizeof out->name, "%s Z type %s", maker, type);
-    out->hypervisor = sf_proc_field(files->sysinfo, "VM00 Name", words, sizeof words);
+    out->hypervisor = sf_proc_field(files->sysinfo, "VM00 Control Program", words, sizeof words);
     return true;
 }
 

@@ -1,21 +1,30 @@
+#include "base/caller.h"
 #include "tools/sfinfo/commands.h"
+
+/* A capture needs no privilege, so from here on every file is read as the caller. */
+static enum sf_status set_sysroot(const struct cli_option *option, const char *text,
+                                  struct sf_error *err)
+{
+    sf_caller_enter();
+    return cli_text(option, text, err);
+}
 
 const struct cli_option sfinfo_options[] = {
     { .more = cli_common_options },
     { .name = "sysroot",
       .argument = "DIR",
       .help = "describe the machine captured in DIR, not this one",
-      .set = cli_text,
+      .set = set_sysroot,
       .target = &cli.machine.sysroot },
     { 0 },
 };
 
 static const struct cli_command commands[] = {
-    { "doctor", sfinfo_doctor },       { "topology", sfinfo_topology },
-    { "identity", sfinfo_identity },   { "capture", sfinfo_capture },
-    { "events", sfinfo_events },       { "layout", sfinfo_layout },
-    { "restore", sfinfo_restore },     { "allowlist", sfinfo_allowlist },
-    { "selftest", sfinfo_selftest },   { 0 },
+    { .name = "doctor", .main = sfinfo_doctor },
+    { .name = "topology", .main = sfinfo_topology },
+    { .name = "identity", .main = sfinfo_identity },
+    { .name = "capture", .main = sfinfo_capture },
+    { 0 },
 };
 
 int main(int argc, char **argv)

@@ -1,0 +1,234 @@
+#include "tools/sfinfo/findings.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/system.h"
+#include "counters/generation.h"
+#include "report/json.h"
+#include "tools/cli/tool.h"
+#include "tools/sfinfo/describe.h"
+
+/* SF_INCONCLUSIVE if it cannot be told. A check that passes may say what it found in `detail`. */
+typedef enum sf_status check(const struct examination *exam, int which, struct sf_error *detail);
+
+static enum sf_status check_processor(const struct examination *exam, int which,
+                                      struct sf_error *detail)
+{
+    (void)which;
+    const struct sf_processor *cpu = &exam->machine->is.processor;
+    const struct sf_generation_layout *part = sf_generation_identify(cpu);
+    if (part)
+        return sf_fail(detail, SF_OK, "%s", part->name);
+
+    char numbers[96] = "", stepping[16] = "unknown";
+    if (cpu->stepping >= 0)
+        snprintf(stepping, sizeof stepping, "%d", cpu->stepping);
+    if (cpu->family >= 0)
+        snprintf(numbers, sizeof numbers, ", family %d, model %d, stepping %s", cpu->family,
+                 cpu->model, stepping);
+    return sf_fail(detail, SF_UNAVAILABLE,
+                   "unsupported %sprocessor: %s (%s%s); slices and the uncore need a Xeon from %s "
+                   "to %s, and sfstat still counts here through perf_event",
+                   cpu->hybrid ? "hybrid " : "", cpu->name[0] ? cpu->name : cpu->identity,
+                   cpu->vendor[0] ? cpu->vendor : "unknown vendor", numbers,
+                   sf_generation_layouts[0].name,
+                   sf_generation_layouts[sf_generation_layout_count - 1].name);
+}
+
+static enum sf_status check_dies(const struct examination *exam, int which, struct sf_error *detail)
+{
+    (void)which;
+    const size_t dies = exam->machine->is.topology.dies_per_socket;
+    if (dies <= 1)
+        return SF_OK;
+    return sf_fail(detail, SF_UNAVAILABLE,
+                   "multi-die packages are not supported: each socket has %zu dies, as on Cascade "
+                   "Lake-AP, and one die's counters would pass for the whole socket's",
+                   dies);
+}
+
+static enum sf_status check_cpuset(const struct examination *exam, int which,
+                                   struct sf_error *detail)
+{
+    (void)which;
+    const struct sf_topology *topology = &exam->machine->is.topology;
+    const struct sf_cpu *cpu;
+    for (size_t i = 0; i < topology->socket_count; i++)
+        if (sf_topology_find_cpu(topology, topology->sockets[i], -1, &cpu, detail) != SF_OK)
+            return sf_fail(detail, detail->status, "%s; ask for a CPU there to count it",
+                           detail->message);
+    return SF_OK;
+}
+
+static enum sf_status check_machine(const struct examination *exam, int which,
+                                    struct sf_error *detail)
+{
+    return sf_machine_check(exam->machine, (enum sf_prerequisite)which, detail);
+}
+
+/* Only a capture cannot tell whether it may see frame numbers. */
+static enum sf_status need_live_platform(const struct examination *exam, struct sf_error *detail)
+{
+    struct sf_error why;
+    if (sf_machine_check(exam->machine, SF_NEED_FRAME_NUMBERS, &why) == SF_INCONCLUSIVE)
+        return (*detail = why).status;
+    return exam->platform ? SF_OK : (*detail = exam->refusal).status;
+}
+
+static enum sf_status check_unit(const struct examination *exam, int which, struct sf_error *detail)
+{
+    SF_TRY(need_live_platform(exam, detail));
+    return sf_platform_need(exam->platform, (enum sf_unit)which, detail);
+}
+
+enum weight {
+    ESSENTIAL,
+    ONE_WAY, /* to the slices' counters: it matters unless another way is open */
+    EXTRA,
+};
+
+static const struct row {
+    const char *key, *title;
+    enum weight weight;
+    check *run;
+    int which;
+} rows[] = {
+    { "processor", "processor", ESSENTIAL, check_processor, 0 },
+    { "dies", "one die a socket", ESSENTIAL, check_dies, 0 },
+    { "bare_metal", "bare metal", ESSENTIAL, check_machine, SF_NEED_BARE_METAL },
+    { "cpuset", "a CPU on each socket", EXTRA, check_cpuset, 0 },
+    { "msr_driver", "msr driver", ONE_WAY, check_machine, SF_NEED_MSR_DRIVER },
+    { "msr_privilege", "msr privilege", ONE_WAY, check_machine, SF_NEED_MSR_PRIVILEGE },
+    { "msr_writes", "msr writes allowed", ONE_WAY, check_machine, SF_NEED_MSR_WRITES },
+    { "no_lockdown", "kernel unlocked", ONE_WAY, check_machine, SF_NEED_NO_LOCKDOWN },
+    { "pci_config", "PCI configuration", ONE_WAY, check_machine, SF_NEED_PCI_CONFIG },
+    { "dev_mem", "/dev/mem", ONE_WAY, check_machine, SF_NEED_DEV_MEM },
+    { "msr_safe", "msr-safe", EXTRA, check_machine, SF_NEED_MSR_SAFE },
+    { "perf_event", "perf_event", ONE_WAY, check_machine, SF_NEED_PERF_CPU_WIDE },
+    { "frame_numbers", "physical addresses", ESSENTIAL, check_machine, SF_NEED_FRAME_NUMBERS },
+    { "huge_pages", "huge pages", EXTRA, check_machine, SF_NEED_HUGE_PAGES },
+    { "cha", "CHA counters", ESSENTIAL, check_unit, SF_UNIT_CHA },
+    { "imc", "memory counters", EXTRA, check_unit, SF_UNIT_IMC },
+    { "core", "core counters", EXTRA, check_unit, SF_UNIT_CORE },
+    { "rapl", "energy counters", EXTRA, check_unit, SF_UNIT_RAPL },
+};
+
+_Static_assert(SF_COUNT(rows) <= MAX_FINDINGS, "every row needs room");
+
+enum sf_status findings_prepare(struct examination *exam, struct sf_error *err)
+{
+    SF_TRY(cli_open_machine(&exam->machine, err));
+    exam->platform = NULL;
+    if (exam->machine->is.topology.cpu_count > 0)
+        cli_open_platform(&exam->platform, &exam->refusal);
+    return SF_OK;
+}
+
+/* What doctor found on the machine itself, if the capture kept it. */
+static json_t *recorded_checks(void)
+{
+    char text[MAX_FINDINGS * 2048];
+    if (!cli.machine.sysroot ||
+        !sf_system_head(cli.machine.sysroot, "/" SFINFO_FINDINGS_FILE, text, sizeof text))
+        return NULL;
+    json_t *record = json_loads(text, 0, NULL);
+    json_t *checks = json_incref(json_object_get(record, "checks"));
+    const bool readable =
+        json_is_object(checks) &&
+        json_integer_value(json_object_get(record, "format_version")) == SFINFO_CAPTURE_VERSION;
+    json_decref(record);
+    if (readable)
+        return checks;
+    cli_note("ignoring %s/" SFINFO_FINDINGS_FILE ", which is damaged or from a newer sfkit",
+             cli.machine.sysroot);
+    json_decref(checks);
+    return NULL;
+}
+
+static enum sf_status replay(const json_t *recorded, struct sf_error *detail)
+{
+    const char *state = json_string_value(json_object_get(recorded, "state"));
+    const char *text = json_string_value(json_object_get(recorded, "detail"));
+    if (!state || strcmp(state, findings_state_name(FINDING_UNKNOWN)) == 0)
+        return SF_INCONCLUSIVE;
+    const bool passed = strcmp(state, findings_state_name(FINDING_OK)) == 0;
+    return sf_fail(detail, passed ? SF_OK : SF_UNAVAILABLE, "%s", text ? text : "");
+}
+
+static struct finding examine(const struct examination *exam, const struct row *row,
+                              const json_t *recorded)
+{
+    struct finding found = { row->key, row->title, .essential = row->weight == ESSENTIAL };
+    enum sf_status status = row->run(exam, row->which, &found.detail);
+    if (status == SF_INCONCLUSIVE)
+        status = replay(json_object_get(recorded, row->key), &found.detail);
+
+    if (status == SF_OK && found.detail.status != SF_OK)
+        found.detail.message[0] = '\0'; /* left over from a way that was tried first */
+    if (status == SF_INCONCLUSIVE)
+        found.state = FINDING_UNKNOWN;
+    else if (status != SF_OK)
+        found.state = row->weight == EXTRA ? FINDING_OPTIONAL : FINDING_MISSING;
+    return found;
+}
+
+void findings_gather(const struct examination *exam, struct findings *out)
+{
+    json_t *recorded = recorded_checks();
+    bool slices_reached = false;
+    out->count = 0;
+    out->overall = FINDING_OK;
+    for (const struct row *row = rows; row < rows + SF_COUNT(rows); row++) {
+        const struct finding *found = &out->at[out->count];
+        out->at[out->count++] = examine(exam, row, recorded);
+        if (found->essential && found->state != FINDING_OK && out->overall != FINDING_MISSING)
+            out->overall = found->state;
+        if (row->run == check_unit && row->which == SF_UNIT_CHA)
+            slices_reached = found->state == FINDING_OK;
+    }
+    json_decref(recorded);
+
+    for (struct finding *found = out->at; slices_reached && found < out->at + out->count; found++)
+        if (found->state == FINDING_MISSING && !found->essential)
+            found->state = FINDING_OPTIONAL;
+}
+
+const char *findings_state_name(enum finding_state state)
+{
+    static const char *const names[] = {
+        [FINDING_OK] = "ok",
+        [FINDING_MISSING] = "missing",
+        [FINDING_OPTIONAL] = "optional",
+        [FINDING_UNKNOWN] = "unknown",
+    };
+    return names[state];
+}
+
+json_t *findings_json(const struct examination *exam, const struct findings *findings)
+{
+    json_t *object = sfinfo_processor_json(&exam->machine->is.processor);
+    json_t *checks = json_object(), *warnings = json_array();
+    for (const struct finding *found = findings->at; found < findings->at + findings->count;
+         found++)
+        json_object_set_new(checks, found->key,
+                            json_pack("{ssso}", "state", findings_state_name(found->state),
+                                      "detail", sf_json_text(found->detail.message)));
+    for (size_t i = 0; exam->platform && i < exam->platform->warning_count; i++)
+        json_array_append_new(warnings, sf_json_text(exam->platform->warnings[i]));
+
+    json_object_set_new(object, "ready",
+                        findings->overall == FINDING_UNKNOWN
+                            ? json_null()
+                            : json_boolean(findings->overall == FINDING_OK));
+    json_object_set_new(object, "access", sf_json_text(findings_access(exam)));
+    json_object_set_new(object, "checks", checks);
+    json_object_set_new(object, "warnings", warnings);
+    return object;
+}
+
+const char *findings_access(const struct examination *exam)
+{
+    struct sf_error why;
+    return need_live_platform(exam, &why) == SF_OK ? sf_access_name(exam->platform->access) : NULL;
+}
