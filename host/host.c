@@ -88,6 +88,7 @@ static const struct sf_machine_ops host_ops = {
     .process_pages = process_pages,
     .pin = sf_host_pin,
     .touch = sf_host_touch,
+    .time_reload = sf_host_time_reload,
     .run_kernel = sf_host_run_kernel,
     .run_crew = sf_host_run_crew,
     .now_ns = now_ns,

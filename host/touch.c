@@ -4,6 +4,14 @@
 #include <immintrin.h>
 #include <pthread.h>
 
+#include "host/clock.h"
+#include "host/pagemap.h"
+
+enum {
+    FRAME_LINES = SF_FRAME_BYTES / SF_LINE_BYTES,
+    CROWDING_ROUNDS = 3, /* replacement is only roughly LRU, so one round may spare a line */
+};
+
 static bool has_clflushopt;
 
 /* Once only: under a hypervisor CPUID takes microseconds. */
@@ -78,4 +86,41 @@ void sf_host_touch(void *self, const struct sf_pages *pages, enum sf_touch_mode 
             return;
         run_round(pages->data, mode, lines, count);
     }
+}
+
+__attribute__((no_sanitize("address", "undefined"))) static void load_frame(const char *frame)
+{
+#pragma GCC unroll 8
+    for (size_t line = 0; line < FRAME_LINES; line++)
+        (void)*(const volatile char *)(frame + line * SF_LINE_BYTES);
+}
+
+/* Each load waits for the one before, in an order that no prefetcher follows: the triangular
+ * numbers visit every line once. */
+__attribute__((no_sanitize("address", "undefined"))) static void chase_frame(const char *frame)
+{
+    size_t zero = 0;
+    for (size_t i = 0; i < FRAME_LINES; i++) {
+        size_t line = i * (i + 1) / 2 % FRAME_LINES;
+        zero = *(const volatile unsigned char *)(frame + line * SF_LINE_BYTES + zero);
+        __asm__ volatile("and $0, %0" : "+r"(zero));
+    }
+}
+
+uint64_t sf_host_time_reload(void *self, const struct sf_pages *pages, struct sf_reload reload)
+{
+    (void)self;
+    const char *data = pages->data, *page = data + reload.page * SF_FRAME_BYTES;
+    load_frame(page);
+    fence();
+    for (int round = 0; round < CROWDING_ROUNDS; round++)
+        for (size_t slot = reload.first; slot < reload.first + reload.count; slot++)
+            if (slot != reload.except)
+                load_frame(data + slot * SF_FRAME_BYTES);
+    fence();
+    uint64_t start = sf_host_tsc();
+    fence();
+    chase_frame(page);
+    fence();
+    return sf_host_tsc() - start;
 }

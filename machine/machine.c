@@ -141,6 +141,12 @@ void sf_machine_touch(struct sf_machine *m, const struct sf_pages *pages, enum s
     m->ops->touch(m->self, pages, mode, lines, count);
 }
 
+uint64_t sf_machine_time_reload(struct sf_machine *m, const struct sf_pages *pages,
+                                struct sf_reload reload)
+{
+    return m->ops->time_reload ? m->ops->time_reload(m->self, pages, reload) : 0;
+}
+
 enum sf_status sf_machine_run_kernel(struct sf_machine *m, struct sf_kernel_run *run,
                                      struct sf_error *err)
 {

@@ -100,6 +100,8 @@ struct sf_machine_ops {
     /* From the CPU that the calling thread is on. */
     void (*touch)(void *self, const struct sf_pages *pages, enum sf_touch_mode mode,
                   const struct sf_touch *lines, size_t count);
+    /* The ticks that the page then takes to read again. NULL where loads cannot be timed. */
+    uint64_t (*time_reload)(void *self, const struct sf_pages *pages, struct sf_reload reload);
     /* SF_DISTURBED if a thread left its CPU; SF_MISMATCH if the result is wrong. */
     enum sf_status (*run_kernel)(void *self, struct sf_kernel_run *run, struct sf_error *err);
     /* Returns when every member has finished. If one cannot be bound, none visits. */
@@ -174,6 +176,8 @@ enum sf_status sf_machine_process_pages(struct sf_machine *m, pid_t pid, uint64_
 enum sf_status sf_machine_pin(struct sf_machine *m, int cpu, struct sf_error *err);
 void sf_machine_touch(struct sf_machine *m, const struct sf_pages *pages, enum sf_touch_mode mode,
                       const struct sf_touch *lines, size_t count);
+uint64_t sf_machine_time_reload(struct sf_machine *m, const struct sf_pages *pages,
+                                struct sf_reload reload); /* 0 if it cannot tell */
 enum sf_status sf_machine_run_kernel(struct sf_machine *m, struct sf_kernel_run *run,
                                      struct sf_error *err);
 enum sf_status sf_machine_run_crew(struct sf_machine *m, const struct sf_crew *crew,

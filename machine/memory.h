@@ -51,6 +51,12 @@ enum sf_touch_mode {
     SF_TOUCH_LOAD,        /* load only */
 };
 
+/* A question about 4 KiB slots: does `page` stay cached while `count` slots from `first`, all but
+ * `except`, are read over and over? */
+struct sf_reload {
+    size_t page, first, count, except;
+};
+
 enum sf_kernel { SF_KERNEL_SUM, SF_KERNEL_REDUCTION, SF_KERNEL_WRITE };
 
 struct sf_thread_time {

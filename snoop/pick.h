@@ -9,3 +9,12 @@
 enum sf_status sf_pick(struct sf_experiment *experiment, struct sf_pages *pool,
                        const struct sf_slices *slices, struct sf_buffer_report *report,
                        struct sf_error *err);
+
+/* The pages that a workload covers. No cache holds more, so larger memory is picked as a row of
+ * such windows, each free of conflicts within itself. */
+size_t sf_pick_window_pages(const struct sf_workload *workload, size_t page_bytes);
+
+/* sf_pick() for each of the leading `windows` windows. The report is on a sample of them. */
+enum sf_status sf_pick_windows(struct sf_experiment *experiment, struct sf_pages *pool,
+                               size_t windows, const struct sf_slices *slices,
+                               struct sf_buffer_report *report, struct sf_error *err);

@@ -1,0 +1,247 @@
+#include "snoop/pick.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "snoop/pick_window.h"
+
+/* How a window is judged. Its cost is the least of some short runs, since noise only adds. */
+struct yardstick {
+    unsigned runs;
+    uint64_t bytes;  /* that each thread reads in a run */
+    double margin;   /* by which a proposal must win */
+    size_t patience; /* swaps that may fail in a row, for each slot */
+};
+
+static const struct yardstick by_counts = { 1, 128 << 20, 0.02, 24 };
+static const struct yardstick by_time = { 4, 24 << 20, 0.01, 6 };
+
+#define CLEAN_RATE 0.0002 /* of evictions: well under what slows a kernel */
+#define CLEAN_TIME 1.04   /* against memory that cannot conflict */
+
+enum { ATTEMPTS = 3, LATENCY_ROUNDS = 4, MAX_PATIENCE = 400, MAX_REPORTED_WINDOWS = 8 };
+
+struct picker {
+    struct sf_experiment *experiment;
+    const struct sf_slices *slices;
+    const struct yardstick *yardstick;
+    struct sf_window window;
+    double cost, goal; /* of the window as it stands, and what is good enough */
+    bool goal_was_eased;
+};
+
+static bool counts(const struct sf_experiment *experiment, enum sf_role role)
+{
+    const struct sf_counters *counters = sf_experiment_counters(experiment);
+    for (size_t i = 0; counters && i < counters->column_count; i++)
+        if (counters->columns[i].event->role == role)
+            return true;
+    return false;
+}
+
+static bool has_small_pages(const struct picker *p)
+{
+    return p->window.pool->size == SF_PAGE_4K;
+}
+
+/* Small pages conflict in the L2 too, which the snoop filter does not see. */
+static const struct yardstick *choose_yardstick(const struct picker *p)
+{
+    bool counted = counts(p->experiment, SF_ROLE_SF_EVICTIONS) &&
+                   (!has_small_pages(p) || counts(p->experiment, SF_ROLE_L2_MISSES));
+    return counted ? &by_counts : &by_time;
+}
+
+static enum sf_status run(const struct picker *p, struct sf_placement placement,
+                          struct sf_trial *trial, struct sf_error *err)
+{
+    placement.pages = p->window.pool;
+    placement.offset = p->window.first * p->window.pool->page_bytes;
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        SF_TRY(sf_experiment_run(p->experiment, &placement, trial, err));
+        if (p->yardstick == &by_time || !isnan(trial->eviction_rate))
+            return SF_OK;
+    }
+    return sf_fail(err, SF_DISTURBED,
+                   "cannot pick pages: another program keeps changing the counters");
+}
+
+/* Every thread's time counts, so that a cure shows even while another thread is slower. */
+static double cost_of(const struct picker *p, const struct sf_trial *trial, double bytes_read)
+{
+    if (p->yardstick == &by_counts)
+        return trial->eviction_rate + (has_small_pages(p) ? trial->l2_miss_rate : 0);
+    double seconds = 0;
+    for (size_t thread = 0; thread < p->window.workload->threads; thread++)
+        seconds += trial->thread_seconds[thread];
+    return seconds / bytes_read;
+}
+
+/* Stops early once the goal is met. */
+static enum sf_status measure(const struct picker *p, uint64_t bytes_per_thread, double *cost,
+                              struct sf_error *err)
+{
+    struct sf_placement placement = { .bytes_per_thread = bytes_per_thread,
+                                      .passes = p->yardstick->bytes / bytes_per_thread + 1 };
+    *cost = INFINITY;
+    for (unsigned i = 0; i<p->yardstick->runs && * cost> p->goal; i++) {
+        struct sf_trial trial;
+        SF_TRY(run(p, placement, &trial, err));
+        *cost = fmin(*cost, cost_of(p, &trial, (double)(bytes_per_thread * placement.passes)));
+    }
+    return SF_OK;
+}
+
+/* By time, the goal is the pace of parts so small that no choice of pages could slow them. */
+static enum sf_status set_goal(struct picker *p, struct sf_error *err)
+{
+    if (p->yardstick == &by_counts) {
+        p->goal = CLEAN_RATE;
+        return SF_OK;
+    }
+    uint64_t lines = p->window.workload->bytes_per_thread / SF_LINE_BYTES;
+    double unhindered;
+    SF_TRY(measure(p, (lines / 4 + 1) * SF_LINE_BYTES, &unhindered, err));
+    p->goal = unhindered * CLEAN_TIME;
+    return SF_OK;
+}
+
+static bool is_clean(const struct picker *p)
+{
+    return p->cost <= p->goal;
+}
+
+/* The open proposal stands only if it is measured to be better. */
+static enum sf_status decide(struct picker *p, struct sf_error *err)
+{
+    if (p->window.swap_count == 0)
+        return SF_OK;
+    double cost;
+    SF_TRY(measure(p, p->window.workload->bytes_per_thread, &cost, err));
+    if (cost > p->goal && cost > p->cost * (1 - p->yardstick->margin))
+        return sf_window_take_back(&p->window, err);
+    sf_window_keep(&p->window);
+    p->cost = cost;
+    return SF_OK;
+}
+
+static enum sf_status sift_small_pages(struct picker *p, struct sf_error *err)
+{
+    for (int round = 0; round < LATENCY_ROUNDS && !is_clean(p); round++) {
+        SF_TRY(sf_propose_by_latency(&p->window, err));
+        SF_TRY(decide(p, err));
+    }
+    return SF_OK;
+}
+
+/* Assumes nothing about the hardware: tries a spare page in each slot in turn. Huge pages are few,
+ * and one of them changes enough to be measured. */
+static enum sf_status search_huge_pages(struct picker *p, struct sf_error *err)
+{
+    struct sf_window *window = &p->window;
+    size_t tries =
+        p->yardstick->patience < window->spare_count ? p->yardstick->patience : window->spare_count;
+    size_t patience = tries * window->count < MAX_PATIENCE ? tries * window->count : MAX_PATIENCE;
+    for (size_t turn = 0, failures = 0; failures < patience && !is_clean(p); turn++) {
+        double before = p->cost;
+        size_t slot = window->first + turn % window->count;
+        if (turn % window->count == 0 && window->count > 1)
+            sf_window_draw(window); /* or the same slots could meet the same spares for ever */
+        SF_TRY(sf_window_swap(window, slot, sf_window_draw(window), err));
+        SF_TRY(decide(p, err));
+        failures = p->cost < before ? 0 : failures + 1;
+    }
+    return SF_OK;
+}
+
+static enum sf_status pick_window(struct picker *p, struct sf_error *err)
+{
+    SF_TRY(measure(p, p->window.workload->bytes_per_thread, &p->cost, err));
+    if (is_clean(p))
+        return SF_OK;
+    SF_TRY(sf_propose_by_address(&p->window, p->slices, err));
+    SF_TRY(decide(p, err));
+    SF_TRY(has_small_pages(p) ? sift_small_pages(p, err) : search_huge_pages(p, err));
+
+    /* What a whole search could not beat is good enough for the windows that follow. */
+    if (!is_clean(p) && !p->goal_was_eased) {
+        p->goal = p->cost * (1 + 2 * p->yardstick->margin);
+        p->goal_was_eased = true;
+    }
+    return SF_OK;
+}
+
+/* Fresh runs of the workload itself, over evenly spaced windows. */
+static enum sf_status survey(struct picker *p, size_t windows, double *gb_per_s,
+                             double *eviction_rate, struct sf_error *err)
+{
+    size_t sample = windows < MAX_REPORTED_WINDOWS ? windows : MAX_REPORTED_WINDOWS;
+    double seconds_per_gb = 0, evictions = 0;
+    for (size_t i = 0; i < sample; i++) {
+        struct sf_trial best = { 0 }, trial;
+        p->window.first = i * windows / sample * p->window.count;
+        for (unsigned turn = 0; turn < p->yardstick->runs; turn++) {
+            SF_TRY(run(p, (struct sf_placement){ 0 }, &trial, err));
+            if (turn == 0 || trial.gb_per_s > best.gb_per_s)
+                best = trial;
+        }
+        seconds_per_gb += 1 / best.gb_per_s;
+        evictions += best.eviction_rate;
+    }
+    *gb_per_s = (double)sample / seconds_per_gb;
+    *eviction_rate = evictions / (double)sample;
+    return SF_OK;
+}
+
+static enum sf_status pick_all(struct picker *p, size_t windows, struct sf_buffer_report *report,
+                               struct sf_error *err)
+{
+    struct sf_machine *machine = p->window.platform->machine;
+    uint64_t start_ns = sf_machine_now_ns(machine);
+    SF_TRY(survey(p, windows, &report->gb_per_s_before, &report->eviction_rate_before, err));
+    SF_TRY(set_goal(p, err));
+    for (size_t i = 0; i < windows && p->window.spare_count > 0; i++) {
+        p->window.first = i * p->window.count;
+        SF_TRY(pick_window(p, err));
+    }
+    SF_TRY(survey(p, windows, &report->gb_per_s_after, &report->eviction_rate_after, err));
+    report->seconds = (double)(sf_machine_now_ns(machine) - start_ns) / SF_NS_PER_S;
+    return SF_OK;
+}
+
+size_t sf_pick_window_pages(const struct sf_workload *workload, size_t page_bytes)
+{
+    return (sf_workload_bytes(workload) + page_bytes - 1) / page_bytes;
+}
+
+enum sf_status sf_pick_windows(struct sf_experiment *experiment, struct sf_pages *pool,
+                               size_t windows, const struct sf_slices *slices,
+                               struct sf_buffer_report *report, struct sf_error *err)
+{
+    const struct sf_workload *workload = sf_experiment_workload(experiment);
+    size_t count = sf_pick_window_pages(workload, pool->page_bytes);
+    if (windows == 0 || windows > pool->count / count)
+        return sf_fail(err, SF_INVALID, "cannot pick %zu pages from a pool of %zu", windows * count,
+                       pool->count);
+    struct picker p = {
+        .experiment = experiment,
+        .slices = slices,
+        .window = { .platform = sf_experiment_platform(experiment),
+                    .workload = workload,
+                    .pool = pool,
+                    .count = count,
+                    .first_spare = windows * count,
+                    .spare_count = pool->count - windows * count },
+    };
+    p.yardstick = choose_yardstick(&p);
+    enum sf_status status = pick_all(&p, windows, report, err);
+    free(p.window.swaps);
+    return status;
+}
+
+enum sf_status sf_pick(struct sf_experiment *experiment, struct sf_pages *pool,
+                       const struct sf_slices *slices, struct sf_buffer_report *report,
+                       struct sf_error *err)
+{
+    return sf_pick_windows(experiment, pool, 1, slices, report, err);
+}
