@@ -27,7 +27,7 @@ static inline sf_ticks sf_tsc(void)
 
 static inline sf_ticks sf_clock_now(const struct sf_clock *clock)
 {
-    return clock->tsc ? sf_tsc() : (sf_ticks)sf_monotonic_ns();
+    return __builtin_expect(clock->tsc, true) ? sf_tsc() : (sf_ticks)sf_monotonic_ns();
 }
 
 static inline sf_ticks sf_clock_at(const struct sf_clock *clock, struct sf_instant instant)

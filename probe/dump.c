@@ -36,7 +36,7 @@ static json_t *add_column(struct columns *columns, const struct sf_probe_row *ro
     return column;
 }
 
-static void add_probe(struct columns *columns, const struct sf_snapshot *snapshot,
+static void add_probe(struct columns *columns, const struct sf_probe_snapshot *snapshot,
                       const struct sf_probe_row *row)
 {
     struct sf_probe_figures figures = sf_snapshot_figures(snapshot, row, SF_SINCE_START);
@@ -87,7 +87,7 @@ static json_t *command_line(void)
     return command;
 }
 
-static enum sf_status write_header(struct sf_dump *dump, struct sf_snapshot *snapshot,
+static enum sf_status write_header(struct sf_dump *dump, struct sf_probe_snapshot *snapshot,
                                    const struct columns *columns, struct sf_error *err)
 {
     json_t *header;
@@ -102,7 +102,7 @@ static enum sf_status write_header(struct sf_dump *dump, struct sf_snapshot *sna
     return sf_fail_memory(err);
 }
 
-static enum sf_status write_samples(struct sf_dump *dump, const struct sf_snapshot *snapshot,
+static enum sf_status write_samples(struct sf_dump *dump, const struct sf_probe_snapshot *snapshot,
                                     const struct columns *columns, struct sf_error *err)
 {
     struct sf_dump_sample sample = {
@@ -124,7 +124,7 @@ static enum sf_status write_samples(struct sf_dump *dump, const struct sf_snapsh
     return sf_dump_sample(dump, &sample, err);
 }
 
-static enum sf_status write_dump(struct sf_snapshot *snapshot, struct columns *columns,
+static enum sf_status write_dump(struct sf_probe_snapshot *snapshot, struct columns *columns,
                                  const char *path, struct sf_error *err)
 {
     sf_snapshot_sort(snapshot, SF_SINCE_START);
@@ -140,7 +140,7 @@ static enum sf_status write_dump(struct sf_snapshot *snapshot, struct columns *c
     return status == SF_OK ? closed : status;
 }
 
-enum sf_status sf_snapshot_dump(struct sf_snapshot *snapshot, const char *path,
+enum sf_status sf_snapshot_dump(struct sf_probe_snapshot *snapshot, const char *path,
                                 struct sf_error *err)
 {
     size_t room = 1 + snapshot->row_count * (TIMER_COLUMNS + sf_snapshot_event_count(snapshot));

@@ -5,7 +5,7 @@
 
 #include "report/json.h"
 
-static json_t *events_of(const struct sf_snapshot *snapshot, const struct sf_probe_row *row)
+static json_t *events_of(const struct sf_probe_snapshot *snapshot, const struct sf_probe_row *row)
 {
     json_t *events = json_array();
     for (size_t i = 0; i < sf_snapshot_event_count(snapshot); i++) {
@@ -22,7 +22,7 @@ static json_t *events_of(const struct sf_snapshot *snapshot, const struct sf_pro
     return events;
 }
 
-static json_t *probe_json(const struct sf_snapshot *snapshot, const struct sf_probe_row *row,
+static json_t *probe_json(const struct sf_probe_snapshot *snapshot, const struct sf_probe_row *row,
                           enum sf_probe_window window)
 {
     struct sf_probe_figures figures = sf_snapshot_figures(snapshot, row, window);
@@ -40,7 +40,7 @@ static json_t *probe_json(const struct sf_snapshot *snapshot, const struct sf_pr
     return probe;
 }
 
-static json_t *window_json(struct sf_snapshot *snapshot, enum sf_probe_window window)
+static json_t *window_json(struct sf_probe_snapshot *snapshot, enum sf_probe_window window)
 {
     json_t *probes = json_array();
     sf_snapshot_sort(snapshot, window);
@@ -52,7 +52,7 @@ static json_t *window_json(struct sf_snapshot *snapshot, enum sf_probe_window wi
                      sf_json_real(sf_snapshot_overhead(snapshot, window)), "probes", probes);
 }
 
-json_t *sf_snapshot_json(struct sf_snapshot *snapshot, enum sf_probe_window window)
+json_t *sf_snapshot_json(struct sf_probe_snapshot *snapshot, enum sf_probe_window window)
 {
     json_t *windows = json_object();
     for (enum sf_probe_window each = 0; each <= SF_LAST_24H; each++)

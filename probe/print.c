@@ -44,7 +44,7 @@ static void summary_row(struct sf_table *table, const char *title, double second
     sf_table_cell(table, "-");
 }
 
-static enum sf_status print_window(struct sf_snapshot *snapshot, enum sf_probe_window window,
+static enum sf_status print_window(struct sf_probe_snapshot *snapshot, enum sf_probe_window window,
                                    FILE *out, struct sf_error *err)
 {
     struct sf_probe_figures outside = sf_snapshot_figures(snapshot, &snapshot->outside, window);
@@ -65,7 +65,8 @@ static enum sf_status print_window(struct sf_snapshot *snapshot, enum sf_probe_w
     return sf_table_print(table, out, err);
 }
 
-static enum sf_status print_events(struct sf_snapshot *snapshot, FILE *out, struct sf_error *err)
+static enum sf_status print_events(struct sf_probe_snapshot *snapshot, FILE *out,
+                                   struct sf_error *err)
 {
     fprintf(out, "\nEvents since the start%s\n",
             sf_snapshot_simulated(snapshot) ? " (simulated)" : "");
@@ -87,7 +88,7 @@ static enum sf_status print_events(struct sf_snapshot *snapshot, FILE *out, stru
     return sf_table_print(table, out, err);
 }
 
-static enum sf_status print_problems(const struct sf_snapshot *snapshot, FILE *out,
+static enum sf_status print_problems(const struct sf_probe_snapshot *snapshot, FILE *out,
                                      struct sf_error *err)
 {
     json_t *problems = sf_snapshot_problems(snapshot);
@@ -103,7 +104,7 @@ static enum sf_status print_problems(const struct sf_snapshot *snapshot, FILE *o
     return status;
 }
 
-enum sf_status sf_snapshot_print(struct sf_snapshot *snapshot, enum sf_probe_window window,
+enum sf_status sf_snapshot_print(struct sf_probe_snapshot *snapshot, enum sf_probe_window window,
                                  FILE *out, struct sf_error *err)
 {
     bool every = window == SF_EVERY_WINDOW;

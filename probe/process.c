@@ -22,7 +22,7 @@ static struct {
 } process;
 
 static THREAD_LOCAL struct thread {
-    struct sf_recorder *quick; /* `recorder` again, if there is only the TSC to read */
+    struct sf_recorder *quick; /* `recorder` again, if there is only the clock to read */
     struct sf_recorder *recorder;
     struct sf_thread_counting *counting;
 } thread;
@@ -160,7 +160,7 @@ static void count_events(uint32_t id, size_t depth, bool beginning)
 
 static void allow_quick_path(void)
 {
-    bool plain = process.clock.tsc && !counts_events() && !thread.recorder->skipped;
+    bool plain = !counts_events() && !thread.recorder->skipped;
     thread.quick = plain ? thread.recorder : NULL;
 }
 
@@ -189,7 +189,7 @@ __attribute__((noinline)) static void end_in_general(uint32_t *site, const char 
     allow_quick_path();
 }
 
-/* ---- The quick path: a known name, the TSC, no events, and no lock or call. ---- */
+/* ---- The quick path: a known name, no events and no lock. ---- */
 
 uint32_t sf_probe_begin(uint32_t *site, const char *name)
 {
@@ -199,7 +199,7 @@ uint32_t sf_probe_begin(uint32_t *site, const char *name)
     uint32_t id = __atomic_load_n(site, __ATOMIC_ACQUIRE);
     if (SF_RARELY(!id || sf_recorder_is_full(recorder)))
         return begin_in_general(site, name);
-    sf_recorder_push(recorder, id, sf_tsc());
+    sf_recorder_push(recorder, id, sf_clock_now(&process.clock));
     return id;
 }
 
@@ -213,7 +213,7 @@ static inline bool ended_quickly(uint32_t id)
     if (SF_RARELY(frame->id != id))
         return false;
     struct sf_slot *slot = &recorder->slots[id];
-    sf_ticks now = sf_tsc();
+    sf_ticks now = sf_clock_now(&process.clock);
     if (SF_RARELY(now >= slot->step_end))
         sf_recorder_end(recorder, id, now);
     else
@@ -235,13 +235,13 @@ void sf_probe_leave(const uint32_t *begun)
 
 /* ---- For the reports. ---- */
 
-enum sf_status sf_process_snapshot(struct sf_snapshot *out, struct sf_error *err)
+enum sf_status sf_process_snapshot(struct sf_probe_snapshot *out, struct sf_error *err)
 {
     if (!process_is_ready())
         return sf_fail_memory(err);
     double seconds_per_tick = sf_clock_seconds_per_tick(&process.clock);
     struct sf_instant taken = sf_instant_now();
-    *out = (struct sf_snapshot){
+    *out = (struct sf_probe_snapshot){
         .profiler = process.profiler,
         .counting = process.counting,
         .now = sf_clock_at(&process.clock, taken),

@@ -4,7 +4,7 @@
 #include "probe/snapshot.h"
 
 /* Fills in the caller's part of a snapshot, as of now. */
-enum sf_status sf_process_snapshot(struct sf_snapshot *out, struct sf_error *err);
+enum sf_status sf_process_snapshot(struct sf_probe_snapshot *out, struct sf_error *err);
 /* Measures what a begin and an end cost the calling thread, in ticks. */
 double sf_process_pair_ticks(void);
 

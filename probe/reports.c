@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "report/text.h"
 
-static enum sf_status take(struct sf_snapshot *snapshot, struct sf_error *err)
+static enum sf_status take(struct sf_probe_snapshot *snapshot, struct sf_error *err)
 {
     SF_TRY(sf_process_snapshot(snapshot, err));
     SF_TRY(sf_snapshot_take(snapshot, err));
@@ -22,7 +22,7 @@ enum sf_status sf_probe_read(const char *name, enum sf_probe_window window,
 {
     if ((unsigned)window > SF_LAST_24H)
         return sf_fail(err, SF_INVALID, "%d is not one window", (int)window);
-    struct sf_snapshot snapshot;
+    struct sf_probe_snapshot snapshot;
     SF_TRY(sf_process_snapshot(&snapshot, err));
     uint32_t id = sf_profiler_find(snapshot.profiler, name);
     if (!id)
@@ -32,7 +32,7 @@ enum sf_status sf_probe_read(const char *name, enum sf_probe_window window,
     return SF_OK;
 }
 
-static enum sf_status print_json(struct sf_snapshot *snapshot, enum sf_probe_window window,
+static enum sf_status print_json(struct sf_probe_snapshot *snapshot, enum sf_probe_window window,
                                  FILE *out, struct sf_error *err)
 {
     struct sf_text text = { 0 };
@@ -49,7 +49,7 @@ static enum sf_status print_json(struct sf_snapshot *snapshot, enum sf_probe_win
 }
 
 /* In one write, so that processes that share a file or a terminal do not mix their lines. */
-static enum sf_status write_report(struct sf_snapshot *snapshot, enum sf_probe_format format,
+static enum sf_status write_report(struct sf_probe_snapshot *snapshot, enum sf_probe_format format,
                                    enum sf_probe_window window, FILE *out, struct sf_error *err)
 {
     char *text = NULL;
@@ -75,7 +75,7 @@ enum sf_status sf_probe_report(FILE *out, enum sf_probe_format format, enum sf_p
         return sf_fail(err, SF_INVALID, "%d is not a window", (int)window);
     if ((unsigned)format > SF_PROBE_JSON)
         return sf_fail(err, SF_INVALID, "%d is not a report format", (int)format);
-    struct sf_snapshot snapshot;
+    struct sf_probe_snapshot snapshot;
     SF_TRY(take(&snapshot, err));
     enum sf_status status = write_report(&snapshot, format, window, out, err);
     sf_snapshot_free(&snapshot);
@@ -84,7 +84,7 @@ enum sf_status sf_probe_report(FILE *out, enum sf_probe_format format, enum sf_p
 
 enum sf_status sf_probe_dump(const char *path, struct sf_error *err)
 {
-    struct sf_snapshot snapshot;
+    struct sf_probe_snapshot snapshot;
     SF_TRY(take(&snapshot, err));
     enum sf_status status = sf_snapshot_dump(&snapshot, path, err);
     sf_snapshot_free(&snapshot);

@@ -9,7 +9,7 @@
 #include "probe/recorder.h"
 #include "report/json.h"
 
-struct sf_probe_row sf_snapshot_row(const struct sf_snapshot *snapshot, uint32_t id)
+struct sf_probe_row sf_snapshot_row(const struct sf_probe_snapshot *snapshot, uint32_t id)
 {
     struct sf_profiler *profiler = snapshot->profiler;
     struct sf_history history;
@@ -32,7 +32,7 @@ static bool worth_showing(const struct sf_probe_row *row)
            counts->missing_ends || counts->too_deep;
 }
 
-enum sf_status sf_snapshot_take(struct sf_snapshot *snapshot, struct sf_error *err)
+enum sf_status sf_snapshot_take(struct sf_probe_snapshot *snapshot, struct sf_error *err)
 {
     struct sf_profiler *profiler = snapshot->profiler;
     pthread_mutex_lock(&profiler->lock);
@@ -52,7 +52,7 @@ enum sf_status sf_snapshot_take(struct sf_snapshot *snapshot, struct sf_error *e
     return SF_OK;
 }
 
-void sf_snapshot_free(struct sf_snapshot *snapshot)
+void sf_snapshot_free(struct sf_probe_snapshot *snapshot)
 {
     free(snapshot->rows);
     snapshot->rows = NULL;
@@ -71,17 +71,17 @@ static int by_total(const void *left, const void *right, void *context)
     return lead ? (lead > 0) - (lead < 0) : strcmp(a->probe->name, b->probe->name);
 }
 
-void sf_snapshot_sort(struct sf_snapshot *snapshot, enum sf_probe_window window)
+void sf_snapshot_sort(struct sf_probe_snapshot *snapshot, enum sf_probe_window window)
 {
     qsort_r(snapshot->rows, snapshot->row_count, sizeof *snapshot->rows, by_total, &window);
 }
 
-static double seconds(const struct sf_snapshot *snapshot, sf_ticks ticks)
+static double seconds(const struct sf_probe_snapshot *snapshot, sf_ticks ticks)
 {
     return (double)MAX(ticks, 0) * snapshot->seconds_per_tick;
 }
 
-struct sf_probe_figures sf_snapshot_figures(const struct sf_snapshot *snapshot,
+struct sf_probe_figures sf_snapshot_figures(const struct sf_probe_snapshot *snapshot,
                                             const struct sf_probe_row *row,
                                             enum sf_probe_window window)
 {
@@ -102,7 +102,7 @@ struct sf_probe_figures sf_snapshot_figures(const struct sf_snapshot *snapshot,
     };
 }
 
-double sf_snapshot_overhead(const struct sf_snapshot *snapshot, enum sf_probe_window window)
+double sf_snapshot_overhead(const struct sf_probe_snapshot *snapshot, enum sf_probe_window window)
 {
     double overhead = 0;
     for (size_t i = 0; i < snapshot->row_count; i++) {
@@ -114,7 +114,7 @@ double sf_snapshot_overhead(const struct sf_snapshot *snapshot, enum sf_probe_wi
     return overhead;
 }
 
-bool sf_snapshot_event(const struct sf_snapshot *snapshot, const struct sf_probe_row *row,
+bool sf_snapshot_event(const struct sf_probe_snapshot *snapshot, const struct sf_probe_row *row,
                        size_t event, uint64_t *count)
 {
     const struct sf_probe_counts *counts = &row->probe->counts;
@@ -122,12 +122,12 @@ bool sf_snapshot_event(const struct sf_snapshot *snapshot, const struct sf_probe
     return counts->counted[sf_counting_scope(snapshot->counting, event)] > 0;
 }
 
-size_t sf_snapshot_event_count(const struct sf_snapshot *snapshot)
+size_t sf_snapshot_event_count(const struct sf_probe_snapshot *snapshot)
 {
     return snapshot->counting ? snapshot->counting->event_count : 0;
 }
 
-bool sf_snapshot_simulated(const struct sf_snapshot *snapshot)
+bool sf_snapshot_simulated(const struct sf_probe_snapshot *snapshot)
 {
     const struct sf_counting *counting = snapshot->counting;
     return counting && counting->machine && counting->machine->is.simulated;
@@ -143,7 +143,7 @@ static void add_misuse(json_t *problems, const struct sf_probe *probe, uint64_t 
     }
 }
 
-json_t *sf_snapshot_problems(const struct sf_snapshot *snapshot)
+json_t *sf_snapshot_problems(const struct sf_probe_snapshot *snapshot)
 {
     const struct sf_counting *counting = snapshot->counting;
     json_t *problems = json_array();
