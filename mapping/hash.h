@@ -50,6 +50,8 @@ bool sf_family_predict(const struct sf_family *family, uint64_t page, uint16_t *
 
 /* The smallest shift that gives the same map as this one. */
 uint16_t sf_family_reduce(const struct sf_family *family, uint16_t shift);
+/* The bits that a reduced shift can have. Each combination of them gives a different map. */
+uint16_t sf_family_shift_bits(const struct sf_family *family);
 /* map[i] = family->map[i ^ shift] */
 void sf_family_expand(const struct sf_family *family, uint16_t shift, uint8_t *map);
 /* The inverse: false if no shift gives exactly this map. */
