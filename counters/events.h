@@ -47,7 +47,7 @@ struct sf_event {
 struct sf_event_set {
     struct sf_event *events;
     size_t count;
-    /* For each event that a preset would have had but this machine lacks: its name, and why. */
+    /* For each event that a preset would have had but this machine lacks: "NAME: why". */
     char **omissions;
     size_t omission_count;
 };
@@ -64,7 +64,11 @@ void sf_catalog_close(struct sf_catalog *catalog);
  *   default    sftest's core, fixed, CHA and IMC events
  *   mesh       the same with the four mesh directions on the CHAs
  *   lookups    the one CHA event that maps lines to slices
- *   evictions, memory, ipc, power */
+ *   evictions, memory, ipc, power, software
+ * "@FILE" reads the list from a file, as the caller. docs/events.md has the whole syntax. */
 enum sf_status sf_events_parse(const struct sf_catalog *catalog, const char *text,
                                struct sf_event_set *out, struct sf_error *err);
 void sf_event_set_free(struct sf_event_set *set);
+
+/* Makes an event count user mode only, or the kernel only, and adds ":u" or ":k" to its name. */
+void sf_event_keep_mode(struct sf_event *event, bool user);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "counters/spelling.h"
 
 enum { LINE_BYTES = 4096 }; /* sysfs gives at most a page */
 
@@ -134,7 +135,7 @@ void sf_perf_pmu_free(struct sf_perf_pmu *pmu)
 const struct sf_perf_field *sf_perf_pmu_field(const struct sf_perf_pmu *pmu, const char *name)
 {
     for (size_t i = 0; i < pmu->field_count; i++)
-        if (strcasecmp(pmu->fields[i].name, name) == 0)
+        if (sf_name_equal(pmu->fields[i].name, name))
             return &pmu->fields[i];
     return NULL;
 }
@@ -150,6 +151,14 @@ static enum sf_status no_such_field(const struct sf_perf_pmu *pmu, const char *n
                    known);
 }
 
+bool sf_bits_deposit(uint64_t value, uint64_t bits, uint64_t *out)
+{
+    for (*out = 0; bits; bits &= bits - 1, value >>= 1)
+        if (value & 1)
+            *out |= bits & -bits;
+    return value == 0;
+}
+
 enum sf_status sf_perf_pmu_set(const struct sf_perf_pmu *pmu, const char *field, uint64_t value,
                                uint64_t config[static SF_PERF_CONFIGS], struct sf_error *err)
 {
@@ -162,11 +171,8 @@ enum sf_status sf_perf_pmu_set(const struct sf_perf_pmu *pmu, const char *field,
         return SF_OK;
     }
 
-    uint64_t placed = 0, left = value;
-    for (uint64_t bits = found->bits; bits; bits &= bits - 1, left >>= 1)
-        if (left & 1)
-            placed |= bits & -bits;
-    if (left)
+    uint64_t placed;
+    if (!sf_bits_deposit(value, found->bits, &placed))
         return sf_fail(err, SF_INVALID, "%#llx does not fit the %d bits of %s's field '%s'",
                        (unsigned long long)value, __builtin_popcountll(found->bits), pmu->name,
                        found->name);
@@ -237,7 +243,7 @@ enum sf_status sf_perf_pmu_event(const struct sf_perf_pmu *pmu, const char *name
     struct sf_names names;
     SF_TRY(sf_perf_pmu_list_events(pmu, &names, err));
     size_t i = 0;
-    while (i < names.count && strcasecmp(names.names[i], name) != 0)
+    while (i < names.count && !sf_name_equal(names.names[i], name))
         i++;
     enum sf_status status =
         i < names.count ? read_event(pmu, names.names[i], out, err)

@@ -60,3 +60,6 @@ enum sf_status sf_perf_pmu_event(const struct sf_perf_pmu *pmu, const char *name
 /* Parses the text of a format/ file into `config` and `bits`. */
 enum sf_status sf_perf_field_parse(const char *text, struct sf_perf_field *out,
                                    struct sf_error *err);
+
+/* Spreads `value` over the set bits of `bits`, from the lowest up. False if it does not fit. */
+bool sf_bits_deposit(uint64_t value, uint64_t bits, uint64_t *out);
