@@ -137,15 +137,18 @@ static enum sf_status check_prediction(struct sf_mapper *mapper, const struct sf
                                        struct sf_error *err)
 {
     SF_PROBE("check a predicted page");
-    bool doubted = is_first_prediction(mapper, predicted.family);
-    if (!doubted && hash->family_count > 1) {
-        /* Families may differ in so few lines that a sample would miss them. */
-        struct sf_identity found;
-        doubted = sf_identify(&mapper->gauge, hash, 0, SF_HUGE_LINES, &found, err) != SF_OK ||
-                  found.family != predicted.family || found.shift != predicted.shift;
-    }
-    if (doubted || sf_confirm_sample(&mapper->confirmer, map, err) != SF_OK)
+    if (is_first_prediction(mapper, predicted.family))
         return check(mapper, map, SF_RIGOUR_STRUCTURE, err);
+
+    /* Families may differ in so few lines that a random sample would miss them. */
+    struct sf_identity found = predicted;
+    enum sf_status status = hash->family_count > 1
+                                ? sf_identify(&mapper->gauge, hash, 0, SF_HUGE_LINES, &found, err)
+                                : sf_confirm_sample(&mapper->confirmer, map, err);
+    if (status != SF_OK && status != SF_INCONCLUSIVE)
+        return vouch_for(mapper, status, err);
+    if (status != SF_OK || found.family != predicted.family || found.shift != predicted.shift)
+        return check(mapper, map, SF_RIGOUR_EVERY_LINE, err);
     /* Counters that gave the expected answer need no check of their own. */
     return check_place(&mapper->gauge.meter, err);
 }

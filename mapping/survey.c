@@ -25,7 +25,7 @@ static enum sf_status measure(struct sf_gauge *gauge, unsigned first, unsigned b
 static enum sf_status measure_block(struct sf_gauge *gauge, uint8_t *map, unsigned first,
                                     unsigned block, struct sf_error *err)
 {
-    uint16_t lines[SF_HUGE_LINES / 2];
+    uint16_t lines[SF_HUGE_LINES / 2] = { 0 };
     uint8_t owners[SF_HUGE_LINES / 2];
     SF_TRY(measure(gauge, first, block, block, lines, owners, err));
     for (unsigned i = 0; i < block; i++)
