@@ -16,5 +16,5 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(TEST_SUPPORT) $(INTERNAL)
 
 test-programs: all $(UNIT_TESTS)
 
-test: test-programs
+test: test-programs $(if $(SANITIZE),,fuzzers)
 	SFKIT_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest $(PYTEST_FLAGS)
