@@ -8,6 +8,12 @@ enum { SPARE = 32 }; /* left for the files that the rest of the program opens */
 
 static _Atomic rlim_t original; /* 0 until the limit is raised */
 
+bool sf_descriptors_scarce(int fd)
+{
+    struct rlimit limit;
+    return fd >= 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd + SPARE >= limit.rlim_cur;
+}
+
 bool sf_descriptors_retry(int fd)
 {
     static _Thread_local bool retried;
@@ -15,8 +21,8 @@ bool sf_descriptors_retry(int fd)
     const bool exhausted = fd < 0 && cause == EMFILE;
 
     struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < limit.rlim_max &&
-        (exhausted || (fd >= 0 && (rlim_t)fd + SPARE >= limit.rlim_cur))) {
+    if ((exhausted || sf_descriptors_scarce(fd)) && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+        limit.rlim_cur < limit.rlim_max) {
         original = limit.rlim_cur;
         limit.rlim_cur = limit.rlim_max;
         setrlimit(RLIMIT_NOFILE, &limit);

@@ -7,6 +7,9 @@
  * raises the soft limit. True if the open failed and is now worth repeating. Keeps errno. */
 bool sf_descriptors_retry(int fd);
 
+/* Whether keeping this one open would leave the rest of the program too few. */
+bool sf_descriptors_scarce(int fd);
+
 /* A remedy to append to strerror(cause), or "" unless the cause is that limit. */
 const char *sf_descriptors_remedy(int cause);
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -10,7 +11,8 @@
 bool sf_system_has(const char *root, const char *path)
 {
     char whole[PATH_MAX];
-    return sf_path(whole, NULL, "%s%s", root, path) == SF_OK && access(whole, F_OK) == 0;
+    struct stat about; /* not access(), which would ask as root even for the caller */
+    return sf_path(whole, NULL, "%s%s", root, path) == SF_OK && stat(whole, &about) == 0;
 }
 
 bool sf_system_head(const char *root, const char *path, char *text, size_t size)

@@ -38,7 +38,9 @@ static enum sf_status no_device(struct sf_msr_failure failure, struct sf_error *
         return sf_fail(err, SF_UNAVAILABLE,
                        "the msr driver is loaded but its device is not here; in a container, "
                        "pass /dev/cpu in");
-    return sf_fail(err, SF_UNAVAILABLE, "the msr module is not loaded; as root, run 'modprobe msr'");
+    /* Both at once, or the user would come back for the second. */
+    return sf_fail(err, SF_UNAVAILABLE, "the msr module is not loaded; %s",
+                   geteuid() == 0 ? "run 'modprobe msr'" : "run 'sudo modprobe msr', and then this with sudo");
 }
 
 static enum sf_status no_right(struct sf_msr_failure failure, struct sf_error *err)

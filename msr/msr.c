@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -11,7 +12,7 @@
 #include "msr/batch.h"
 #include "msr/explain.h"
 
-enum { BATCH_ENTRIES = 128 };
+enum { BATCH_ENTRIES = 128, MAX_BORROWERS = 8 };
 
 struct sf_msrs {
     const char *root;
@@ -19,6 +20,7 @@ struct sf_msrs {
     int cpu_limit;
     _Atomic bool batching; /* until the batch device turns out to be absent or another version */
     _Atomic int batch_fd;
+    _Atomic int borrowers; /* threads that hold a descriptor which is not in `fds` */
     _Atomic int fds[]; /* by CPU; -1 until opened */
 };
 
@@ -55,17 +57,20 @@ void sf_msrs_free(struct sf_msrs *msrs)
     free(msrs);
 }
 
-/* If two threads race, both end up with the winner's descriptor. */
-static int open_into(_Atomic int *slot, const char *path)
+static int open_device(const char *path)
 {
-    int fd, winner = -1;
+    int fd;
     do
         fd = open(path, O_RDWR | O_CLOEXEC);
     while (sf_descriptors_retry(fd));
-    if (fd < 0 || atomic_compare_exchange_strong(slot, &winner, fd))
-        return fd;
-    close(fd);
-    return winner;
+    return fd;
+}
+
+/* If two threads race, the slot keeps the winner's descriptor. */
+static bool keep(_Atomic int *slot, int fd)
+{
+    int empty = -1;
+    return atomic_compare_exchange_strong(slot, &empty, fd);
 }
 
 static struct sf_msr_failure failure(const struct sf_msrs *msrs, int cpu, int cause)
@@ -88,33 +93,57 @@ enum sf_status sf_msrs_check_driver(struct sf_msrs *msrs, int cpu, struct sf_err
     return access(path, F_OK) == 0 ? SF_OK : sf_msr_explain_open(failure(msrs, cpu, errno), err);
 }
 
-static enum sf_status open_cpu(struct sf_msrs *msrs, int cpu, struct sf_error *err)
+/* A CPU's descriptor stays open while they are plentiful. Near the hard limit it is opened for
+ * each access, by a few threads at a time, so that any number of CPUs can still be served. */
+static enum sf_status borrow(struct sf_msrs *msrs, int cpu, int *fd, struct sf_error *err)
 {
     if (cpu < 0 || cpu >= msrs->cpu_limit)
         return sf_fail(err, SF_UNAVAILABLE, "CPU %d is offline or does not exist", cpu);
-    if (msrs->fds[cpu] >= 0)
+    if ((*fd = msrs->fds[cpu]) >= 0)
         return SF_OK;
+
     char path[PATH_MAX];
     SF_TRY(device_path(msrs, cpu, path, err));
-    if (open_into(&msrs->fds[cpu], path) < 0)
-        return sf_msr_explain_open(failure(msrs, cpu, errno), err);
-    return SF_OK;
+    while (msrs->borrowers++ >= MAX_BORROWERS) {
+        msrs->borrowers--;
+        sched_yield();
+    }
+    *fd = open_device(path);
+    if (*fd < 0 || (!sf_descriptors_scarce(*fd) && keep(&msrs->fds[cpu], *fd)))
+        msrs->borrowers--;
+    return *fd >= 0 ? SF_OK : sf_msr_explain_open(failure(msrs, cpu, errno), err);
+}
+
+static void give_back(struct sf_msrs *msrs, int cpu, int fd)
+{
+    if (fd != msrs->fds[cpu]) {
+        close(fd);
+        msrs->borrowers--;
+    }
 }
 
 static bool can_batch(struct sf_msrs *msrs)
 {
-    if (msrs->batching && msrs->batch_fd < 0) {
-        char path[PATH_MAX];
-        if (sf_path(path, NULL, "%s/dev/cpu/msr_batch", msrs->root) != SF_OK ||
-            open_into(&msrs->batch_fd, path) < 0)
-            msrs->batching = false;
-    }
+    char path[PATH_MAX];
+    if (!msrs->batching || msrs->batch_fd >= 0)
+        return msrs->batching;
+    const int fd =
+        sf_path(path, NULL, "%s/dev/cpu/msr_batch", msrs->root) == SF_OK ? open_device(path) : -1;
+    if (fd < 0)
+        msrs->batching = false;
+    else if (!keep(&msrs->batch_fd, fd))
+        close(fd);
     return msrs->batching;
 }
 
 enum sf_status sf_msrs_check_open(struct sf_msrs *msrs, int cpu, struct sf_error *err)
 {
-    return can_batch(msrs) ? SF_OK : open_cpu(msrs, cpu, err);
+    int fd;
+    if (can_batch(msrs))
+        return SF_OK;
+    SF_TRY(borrow(msrs, cpu, &fd, err));
+    give_back(msrs, cpu, fd);
+    return SF_OK;
 }
 
 /* Puts the register's name before the cause in `err`. */
@@ -137,14 +166,16 @@ static enum sf_status transfer_one(struct sf_msrs *msrs, const struct transfer *
                                    struct sf_error *err)
 {
     const struct sf_register *reg = &t->registers[i];
-    enum sf_status status = open_cpu(msrs, reg->cpu, err);
+    int fd;
+    enum sf_status status = borrow(msrs, reg->cpu, &fd, err);
     if (status != SF_OK)
         return blame(t, i, status, err);
 
-    const int fd = msrs->fds[reg->cpu];
     ssize_t done = TEMP_FAILURE_RETRY(t->out ? pwrite(fd, &t->out[i], 8, (off_t)reg->address)
                                              : pread(fd, &t->in[i], 8, (off_t)reg->address));
-    return done == 8 ? SF_OK : refused(msrs, t, i, done < 0 ? errno : EIO, err);
+    const int cause = done < 0 ? errno : EIO;
+    give_back(msrs, reg->cpu, fd);
+    return done == 8 ? SF_OK : refused(msrs, t, i, cause, err);
 }
 
 /* The driver serves CPUs side by side, so writes keep their order only within one CPU. */
