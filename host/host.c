@@ -99,7 +99,8 @@ static const struct sf_machine_ops host_ops = {
 static enum sf_status find_machine(struct sf_host *host, const char *sysroot, struct sf_error *err)
 {
     if (sysroot && (!sysroot[0] || !sf_system_has(sysroot, "/.")))
-        return sf_fail(err, SF_INVALID, "the sysroot '%s' is not a folder that we can read", sysroot);
+        return sf_fail(err, SF_INVALID, "the sysroot '%s' is not a folder that we can read",
+                       sysroot);
     if (!sysroot || sf_system_has(sysroot, "/sys/devices/system/cpu"))
         SF_TRY(sf_host_load_hwloc(sysroot ? sysroot : "", &host->hwloc, err));
 
@@ -127,7 +128,8 @@ static void read_settings(const char *root, int cpu, struct sf_settings *out)
     sf_proc_field(cpuinfo, "microcode", out->microcode, sizeof out->microcode);
 }
 
-static enum sf_status describe(struct sf_host *host, struct sf_description *is, struct sf_error *err)
+static enum sf_status describe(struct sf_host *host, struct sf_description *is,
+                               struct sf_error *err)
 {
     sf_host_identify(host->root, host->hwloc, &is->processor);
     if (host->hwloc)

@@ -115,8 +115,9 @@ static enum sf_status add_member(struct sf_perf_group *group, const struct sf_pe
     if (fd < 0) {
         struct sf_error why;
         explain_cause(target, leader, errno, &why);
-        return sf_fail(err, why.status, "perf_event_open (type %" PRIu32 ", config 0x%" PRIx64 "): %s",
-                       event->type, event->config[0], why.message);
+        return sf_fail(err, why.status,
+                       "perf_event_open (type %" PRIu32 ", config 0x%" PRIx64 "): %s", event->type,
+                       event->config[0], why.message);
     }
     group->members[group->count++].fd = fd;
     return SF_OK;

@@ -33,13 +33,15 @@ static enum sf_status check_pci_config(struct sf_host *host, struct sf_error *er
     char name[64];
     if (sf_pci_read(host->pci, reg.pci, reg.address, &value, &why) == SF_OK)
         return SF_OK;
-    return sf_fail(err, why.status, "cannot read %s: %s", sf_register_name(&reg, name), why.message);
+    return sf_fail(err, why.status, "cannot read %s: %s", sf_register_name(&reg, name),
+                   why.message);
 }
 
 static enum sf_status check_perf(struct sf_host *host, int cpu, struct sf_error *err)
 {
     const struct sf_perf_target target = { .pid = -1, .cpu = cpu };
-    const struct sf_perf_event clock = { PERF_TYPE_SOFTWARE, .config = { PERF_COUNT_SW_CPU_CLOCK } };
+    const struct sf_perf_event clock = { PERF_TYPE_SOFTWARE,
+                                         .config = { PERF_COUNT_SW_CPU_CLOCK } };
     struct sf_perf_group *group;
     SF_TRY(sf_host_open_perf(host, &target, &clock, 1, &group, err));
     sf_host_close_perf(host, group);
@@ -82,5 +84,6 @@ enum sf_status sf_host_check(void *self, enum sf_prerequisite need, struct sf_er
         SF_TRY(sf_msr_check_allow_writes(host->root, err));
     if (need == SF_NEED_NO_LOCKDOWN)
         SF_TRY(sf_system_check_lockdown(host->root, err));
-    return host->live ? check_live(host, need, err) : sf_fail(err, SF_INCONCLUSIVE, SF_HOST_CAPTURED);
+    return host->live ? check_live(host, need, err)
+                      : sf_fail(err, SF_INCONCLUSIVE, SF_HOST_CAPTURED);
 }

@@ -95,7 +95,8 @@ struct sf_range sf_zoneinfo_span(const char *text, int node, uint64_t page_bytes
             span.end = (first + spanned) * page_bytes;
     }
     if (span.start == page_bytes)
-        span.start = 0; /* the kernel leaves out the first page, which is this node's all the same */
+        span.start =
+            0; /* the kernel leaves out the first page, which is this node's all the same */
     return span.start < span.end ? span : (struct sf_range){ 0 };
 }
 

@@ -26,7 +26,8 @@ static inline bool sf_rdpmc_read(const volatile struct perf_event_mmap_page *pag
             return false;
 
         /* The kernel starts a counter below zero, so its sign is part of the count. */
-        const int64_t count = (int64_t)(hardware.counter(index - 1) << (64 - width)) >> (64 - width);
+        const int64_t count =
+            (int64_t)(hardware.counter(index - 1) << (64 - width)) >> (64 - width);
         *value = (uint64_t)page->offset + (uint64_t)count;
         if (times) {
             const uint64_t since =

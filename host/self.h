@@ -19,7 +19,8 @@ struct sf_host {
     struct sf_pci *pci;
 };
 
-#define SF_HOST_CAPTURED "--sysroot or hwloc's variables name a capture of a machine, which cannot be measured"
+#define SF_HOST_CAPTURED                                                                           \
+    "--sysroot or hwloc's variables name a capture of a machine, which cannot be measured"
 
 static inline enum sf_status sf_host_need_live(const struct sf_host *host, struct sf_error *err)
 {

@@ -108,7 +108,8 @@ static int by_id(const void *a, const void *b)
 /* IBM Z and some guests leave package ids out, or repeat them. */
 static bool packages_have_ids(hwloc_topology_t hwloc)
 {
-    for (hwloc_obj_t p = hwloc_get_obj_by_type(hwloc, HWLOC_OBJ_PACKAGE, 0); p; p = p->next_cousin) {
+    for (hwloc_obj_t p = hwloc_get_obj_by_type(hwloc, HWLOC_OBJ_PACKAGE, 0); p;
+         p = p->next_cousin) {
         if (p->os_index == HWLOC_UNKNOWN_INDEX)
             return false;
         for (hwloc_obj_t earlier = p->prev_cousin; earlier; earlier = earlier->prev_cousin)

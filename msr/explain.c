@@ -21,9 +21,10 @@ enum sf_status sf_msr_check_allow_writes(const char *root, struct sf_error *err)
 
 static enum sf_status offline(int cpu, struct sf_error *err)
 {
-    return sf_fail(err, SF_UNAVAILABLE,
-                   "CPU %d is offline; as root, run 'echo 1 > /sys/devices/system/cpu/cpu%d/online'",
-                   cpu, cpu);
+    return sf_fail(
+        err, SF_UNAVAILABLE,
+        "CPU %d is offline; as root, run 'echo 1 > /sys/devices/system/cpu/cpu%d/online'", cpu,
+        cpu);
 }
 
 static enum sf_status no_device(struct sf_msr_failure failure, struct sf_error *err)
@@ -40,7 +41,8 @@ static enum sf_status no_device(struct sf_msr_failure failure, struct sf_error *
                        "pass /dev/cpu in");
     /* Both at once, or the user would come back for the second. */
     return sf_fail(err, SF_UNAVAILABLE, "the msr module is not loaded; %s",
-                   geteuid() == 0 ? "run 'modprobe msr'" : "run 'sudo modprobe msr', and then this with sudo");
+                   geteuid() == 0 ? "run 'modprobe msr'"
+                                  : "run 'sudo modprobe msr', and then this with sudo");
 }
 
 static enum sf_status no_right(struct sf_msr_failure failure, struct sf_error *err)
@@ -70,8 +72,9 @@ static enum sf_status write_refused(const char *root, struct sf_error *err)
 {
     SF_TRY(sf_system_check_lockdown(root, err));
     SF_TRY(sf_msr_check_allow_writes(root, err));
-    return sf_fail(err, SF_DENIED,
-                   "the kernel refuses the write, as under lockdown (see dmesg); " SF_LOCKDOWN_REMEDY);
+    return sf_fail(
+        err, SF_DENIED,
+        "the kernel refuses the write, as under lockdown (see dmesg); " SF_LOCKDOWN_REMEDY);
 }
 
 enum sf_status sf_msr_explain_access(struct sf_msr_failure failure, bool writing,

@@ -21,7 +21,7 @@ struct sf_msrs {
     _Atomic bool batching; /* until the batch device turns out to be absent or another version */
     _Atomic int batch_fd;
     _Atomic int borrowers; /* threads that hold a descriptor which is not in `fds` */
-    _Atomic int fds[]; /* by CPU; -1 until opened */
+    _Atomic int fds[];     /* by CPU; -1 until opened */
 };
 
 /* Exactly one of `in` and `out` is set. */

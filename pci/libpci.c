@@ -18,7 +18,7 @@
 static _Thread_local struct trap {
     jmp_buf back;
     char message[256];
-} *trap;
+} * trap;
 static _Thread_local int warned_of;
 
 static _Noreturn SF_PRINTF(1, 2) void on_error(char *format, ...)

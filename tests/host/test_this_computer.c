@@ -226,8 +226,8 @@ static void a_capture_touches_nothing_even_if_it_holds_devices(void **state)
     test_put("vendor_id : GenuineIntel\ncpu family : 6\nmodel : 85\n", "/proc/cpuinfo");
     test_put_at(0, (char[4096]){ 0 }, 4096, "/dev/cpu/0/msr");
     test_put_at(0, (char[4096]){ 0 }, 4096, "/dev/mem");
-    assert_ok(sf_machine_open(&(struct sf_machine_options){ .sysroot = test_root }, &capture,
-                              &test_err));
+    assert_ok(
+        sf_machine_open(&(struct sf_machine_options){ .sysroot = test_root }, &capture, &test_err));
 
     const struct sf_register registers[] = { sf_msr(0, 0x10), sf_mmio(0x10, 8),
                                              sf_config((struct sf_pci_address){ 0 }, 0x10) };

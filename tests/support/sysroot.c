@@ -36,7 +36,8 @@ static void put(int flags, uint64_t offset, const void *data, size_t length, con
 {
     char name[256], path[PATH_MAX];
     vsnprintf(name, sizeof name, format, arguments);
-    assert_ok(sf_path(path, &test_err, "%s%.*s", test_root, (int)(strrchr(name, '/') - name), name));
+    assert_ok(
+        sf_path(path, &test_err, "%s%.*s", test_root, (int)(strrchr(name, '/') - name), name));
     assert_ok(sf_make_folders(path, &test_err));
     assert_ok(sf_path(path, &test_err, "%s%s", test_root, name));
 

@@ -1,0 +1,1 @@
+test-programs: $(BUILD)/tests/qemu/guest
