@@ -23,16 +23,19 @@ struct ear {
     struct sf_error *err;
 };
 
-static bool find_role(struct ear *ear, enum sf_role role)
+static const struct sf_column *telltale(const struct sf_counters *counters)
 {
-    for (size_t c = 0; c < ear->counters->column_count; c++) {
-        if (ear->counters->columns[c].event->role == role) {
-            ear->role = role;
-            ear->reader = ear->counters->columns[c].reader;
-            return true;
-        }
-    }
-    return false;
+    static const enum sf_role roles[] = { SF_ROLE_LOOKUPS, SF_ROLE_DRAM_READS };
+    for (size_t i = 0; counters && i < SF_COUNT(roles); i++)
+        for (size_t c = 0; c < counters->column_count; c++)
+            if (counters->columns[c].event->role == roles[i])
+                return &counters->columns[c];
+    return NULL;
+}
+
+bool sf_bystanders_audible(const struct sf_counters *counters)
+{
+    return telltale(counters) != NULL;
 }
 
 static bool is_load(const struct ear *ear, double count, double seconds)
@@ -76,10 +79,11 @@ static enum sf_status listen_to_idle_socket(struct ear *ear, bool *heard)
 enum sf_status sf_bystanders_heard(struct sf_counters *counters, const struct sf_trial *trial,
                                    bool listen, bool *heard, struct sf_error *err)
 {
-    struct ear ear = { .counters = counters, .err = err };
+    const struct sf_column *column = telltale(counters);
     *heard = false;
-    if (!find_role(&ear, SF_ROLE_LOOKUPS) && !find_role(&ear, SF_ROLE_DRAM_READS))
+    if (!column)
         return SF_OK;
+    struct ear ear = { counters, column->event->role, column->reader, .err = err };
     double count = sf_trial_count(trial, counters, ear.role);
     double seconds = trial->reader_seconds[ear.reader];
     if (!is_load(&ear, count, seconds))

@@ -337,9 +337,8 @@ static enum sf_status conclude(struct sf_experiment *e, struct sf_totals totals,
         .legs = e->legs,
         .leg_count = e->leg_count,
     };
-    bool heard = false;
-    if (e->counters)
-        SF_TRY(sf_bystanders_heard(e->counters, trial, listen, &heard, err));
+    bool heard;
+    SF_TRY(sf_bystanders_heard(e->counters, trial, listen, &heard, err));
     totals.flags |= heard ? SF_FLAG_DISTURBED : 0;
     totals.evictions = sf_trial_count(trial, e->counters, SF_ROLE_SF_EVICTIONS);
     totals.l2_misses = sf_trial_count(trial, e->counters, SF_ROLE_L2_MISSES);

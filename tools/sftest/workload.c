@@ -9,6 +9,13 @@ static enum sf_status set_page_size(const struct cli_option *option, const char 
     return cli_page_size(option, text, err);
 }
 
+static enum sf_status set_pool_factor(const struct cli_option *option, const char *text,
+                                      struct sf_error *err)
+{
+    sftest_workload.pool_factor_given = true;
+    return cli_number(option, text, err);
+}
+
 const struct cli_option sftest_workload_options[] = {
     { "threads", 0, "N", "threads (OMP_NUM_THREADS; default: one a core of one socket)", cli_number,
       &sftest_workload.threads, .min = 1, .max = SF_MAX_CPU_ID },
@@ -24,8 +31,8 @@ const struct cli_option sftest_workload_options[] = {
       &sftest_workload.bytes_per_thread, .min = SF_LINE_BYTES, .max = UINT64_C(1) << 40 },
     { "page-size", 0, "SIZE", "4K, 2M, 1G or thp (default: 2M, or thp if too few are reserved)",
       set_page_size, .target = &sftest_workload.page_size },
-    { "pool-factor", 0, "N", "pages that --pick may try for each that it keeps (default 4)",
-      cli_number, &sftest_workload.pool_factor, .min = 1, .max = 64 },
+    { "pool-factor", 0, "N", "pages in the pool for each that is used (with --pick, 4 by default)",
+      set_pool_factor, &sftest_workload.pool_factor, .min = 1, .max = 64 },
     { "dir", 0, "DIR", "the map store, which is only read", cli_text,
       .target = &sftest_workload.dir },
     { 0 },

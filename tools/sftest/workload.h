@@ -15,6 +15,7 @@ struct sftest_workload {
     bool page_size_given; /* if not, transparent huge pages may stand in for reserved ones */
     const char *dir;
     uint64_t pool_factor; /* 4 unless given */
+    bool pool_factor_given;
 };
 
 extern struct sftest_workload sftest_workload;

@@ -1,0 +1,139 @@
+#include "snoop/ensemble.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/interrupt.h"
+#include "snoop/pick.h"
+
+enum { DEFAULT_TRIALS = 10, PICKING_FACTOR = 4, DRAWING_FACTOR = 16 };
+/* Other users of a shared machine want huge pages too. */
+#define DEFAULT_POOL_BYTES (UINT64_C(4) << 30)
+
+static uint64_t least(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static size_t pool_pages(const struct sf_ensemble *ensemble)
+{
+    const struct sf_plan *plan = &ensemble->plan;
+    size_t needed = ensemble->pages_a_trial;
+    if (plan->pool_factor || plan->pick)
+        return needed * (plan->pool_factor ? plan->pool_factor : PICKING_FACTOR);
+    uint64_t draws = (plan->trials + ensemble->offset_count - 1) / ensemble->offset_count;
+    size_t wanted = least(needed * least(draws, DRAWING_FACTOR),
+                          DEFAULT_POOL_BYTES / sf_page_bytes(plan->page_size));
+    return wanted > needed ? wanted : needed;
+}
+
+enum sf_status sf_ensemble_open(struct sf_ensemble *ensemble, struct sf_machine *machine,
+                                const struct sf_workload *workload, const struct sf_plan *plan,
+                                struct sf_error *err)
+{
+    struct sf_array array = { .page_bytes = sf_page_bytes(plan->page_size),
+                              .bytes = sf_workload_bytes(workload) };
+    size_t needed = sf_array_page_count(&array);
+    uint64_t slack = needed * array.page_bytes - array.bytes;
+    *ensemble = (struct sf_ensemble){
+        .machine = machine,
+        .plan = *plan,
+        .bytes = array.bytes,
+        .pages_a_trial = needed,
+        .offset_count = plan->offset_step ? slack / plan->offset_step + 1 : 1,
+        .random = { machine->is.seed },
+    };
+    if (plan->trials == 0)
+        ensemble->plan.trials = plan->offset_step ? ensemble->offset_count : DEFAULT_TRIALS;
+    if (ensemble->plan.trials > SF_MAX_TRIALS)
+        return sf_fail(err, SF_INVALID, "%" PRIu64 " trials are more than the limit of %d",
+                       ensemble->plan.trials, SF_MAX_TRIALS);
+
+    SF_PROBE("fault in the pool");
+    struct sf_page_request request = { .size = plan->page_size, .count = pool_pages(ensemble) };
+    request.at_least = plan->pick ? least(2 * needed, request.count) : needed;
+    return sf_workload_get_pages(workload, machine, request, plan->or_transparent, &ensemble->pool,
+                                 err);
+}
+
+void sf_ensemble_close(struct sf_ensemble *ensemble)
+{
+    sf_machine_release_pages(ensemble->machine, ensemble->pool, 0);
+    ensemble->pool = NULL;
+}
+
+/* A partial Fisher-Yates shuffle. It starts with a spare, so that no trial repeats the last. */
+static enum sf_status draw(struct sf_ensemble *ensemble, struct sf_error *err)
+{
+    size_t needed = ensemble->pages_a_trial, count = ensemble->pool->count;
+    SF_PROBE("draw pages");
+    for (size_t slot = 0; slot < needed && count > needed; slot++) {
+        size_t first = slot == 0 ? needed : slot;
+        size_t other = first + sf_random_below(&ensemble->random, count - first);
+        SF_TRY(sf_machine_swap_pages(ensemble->machine, ensemble->pool, slot, other, err));
+    }
+    return SF_OK;
+}
+
+/* Too few trials for every offset spread evenly from the first offset to the last. */
+static uint64_t offset_of(const struct sf_ensemble *ensemble, uint64_t index)
+{
+    uint64_t trials = ensemble->plan.trials, offsets = ensemble->offset_count;
+    bool sparse = trials > 1 && trials < offsets;
+    uint64_t steps = sparse ? index * (offsets - 1) / (trials - 1) : index % offsets;
+    return steps * ensemble->plan.offset_step;
+}
+
+struct job {
+    struct sf_ensemble *ensemble;
+    struct sf_experiment *experiment;
+    const struct sf_slices *slices;
+    sf_result_handler *handle;
+    void *context;
+};
+
+static enum sf_status measure(const struct job *job, struct sf_result *result, struct sf_error *err)
+{
+    SF_PROBE("run and record a trial");
+    const struct sf_pages *pool = job->ensemble->pool;
+    const struct sf_placement placement = { .pages = pool,
+                                            .offset = offset_of(job->ensemble, result->index),
+                                            .listen = true };
+    result->array = (struct sf_array){ pool->physical, pool->page_bytes, placement.offset,
+                                       job->ensemble->bytes };
+    struct sf_error cause;
+    enum sf_status status = sf_experiment_run(job->experiment, &placement, &result->trial, &cause);
+    if (status != SF_OK && status != SF_DISTURBED)
+        return sf_fail(err, status, "%s", cause.message);
+    struct sf_result told = *result;
+    told.failure = status == SF_DISTURBED ? cause.message : NULL;
+    return job->handle(job->context, &told, err);
+}
+
+static enum sf_status run_trial(const struct job *job, uint64_t index, struct sf_error *err)
+{
+    struct sf_ensemble *ensemble = job->ensemble;
+    SF_TRY(sf_interrupt_check(err));
+    if (index % ensemble->offset_count == 0)
+        SF_TRY(draw(ensemble, err));
+    struct sf_result result = { .index = index, .picking_seconds = NAN };
+    SF_TRY(measure(job, &result, err));
+    if (!ensemble->plan.pick)
+        return SF_OK;
+
+    struct sf_buffer_report report;
+    SF_TRY(sf_pick(job->experiment, ensemble->pool, job->slices, &report, err));
+    result.picked = true;
+    result.picking_seconds = report.seconds;
+    return measure(job, &result, err);
+}
+
+enum sf_status sf_ensemble_run(struct sf_ensemble *ensemble, struct sf_experiment *experiment,
+                               const struct sf_slices *slices, sf_result_handler *handle,
+                               void *context, struct sf_error *err)
+{
+    const struct job job = { ensemble, experiment, slices, handle, context };
+    for (uint64_t index = 0; index < ensemble->plan.trials; index++)
+        SF_TRY(run_trial(&job, index, err));
+    return SF_OK;
+}

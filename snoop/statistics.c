@@ -1,0 +1,79 @@
+#include "snoop/statistics.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int ascending(const void *left, const void *right)
+{
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+static double percentile(const double *sorted, size_t count, size_t percent)
+{
+    size_t rank = (count * percent + 99) / 100;
+    return count ? sorted[rank ? rank - 1 : 0] : NAN;
+}
+
+struct sf_spread sf_spread_of(double *values, size_t count)
+{
+    size_t known = 0;
+    for (size_t i = 0; i < count; i++) {
+        double value = values[i];
+        if (!isnan(value)) {
+            values[i] = values[known];
+            values[known++] = value;
+        }
+    }
+    if (known > 0)
+        qsort(values, known, sizeof *values, ascending);
+    return (struct sf_spread){
+        .count = known,
+        .min = percentile(values, known, 0),
+        .p5 = percentile(values, known, 5),
+        .p10 = percentile(values, known, 10),
+        .median = percentile(values, known, 50),
+        .p95 = percentile(values, known, 95),
+        .max = percentile(values, known, 100),
+    };
+}
+
+size_t sf_count_above(const double *values, size_t count, double limit)
+{
+    size_t above = 0;
+    for (size_t i = 0; i < count; i++)
+        above += values[i] > limit;
+    return above;
+}
+
+/* Welford's update, in which equal values give a variance of exactly 0. */
+double sf_correlation(const double *x, const double *y, size_t count)
+{
+    double pairs = 0, mean_x = 0, mean_y = 0, xx = 0, yy = 0, xy = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (isnan(x[i]) || isnan(y[i]))
+            continue;
+        double dx = x[i] - mean_x, dy = y[i] - mean_y;
+        pairs++;
+        mean_x += dx / pairs;
+        mean_y += dy / pairs;
+        xx += dx * (x[i] - mean_x);
+        yy += dy * (y[i] - mean_y);
+        xy += dx * (y[i] - mean_y);
+    }
+    return pairs >= 3 && xx > 0 && yy > 0 ? xy / sqrt(xx) / sqrt(yy) : NAN;
+}
+
+void sf_histogram(const double *values, size_t count, double low, double high, size_t *bins,
+                  size_t bin_count)
+{
+    memset(bins, 0, bin_count * sizeof *bins);
+    for (size_t i = 0; i < count; i++) {
+        if (!(values[i] >= low && values[i] <= high))
+            continue;
+        double share = high > low ? (values[i] - low) / (high - low) : 0;
+        size_t bin = (size_t)(share * (double)bin_count);
+        bins[bin < bin_count ? bin : bin_count - 1]++;
+    }
+}
