@@ -1,0 +1,29 @@
+#!/bin/sh
+# One sftest ensemble on each node of the allocation, with one dump a node.
+#
+#   sbatch --nodes=64 ensemble.sbatch FOLDER [sftest options]
+#   python3 -m sfkit nodes FOLDER
+#
+# SFTEST is the command to run: "sudo sftest" where the site allows that and msr-safe is absent.
+#
+#SBATCH --job-name=sfkit
+#SBATCH --exclusive
+#SBATCH --ntasks-per-node=1
+#SBATCH --time=15
+#SBATCH --no-kill
+set -eu
+
+if [ $# -eq 0 ]; then
+    echo "usage: sbatch --nodes=N ensemble.sbatch FOLDER [sftest options]" >&2
+    exit 2
+fi
+mkdir -p -- "$1"
+
+# A node that fails must not end the others: it may be the very one that we are looking for.
+# The names are expanded on the node, before sudo can drop Slurm's variables.
+# shellcheck disable=SC2016
+exec srun --label --kill-on-bad-exit=0 --wait=0 --cpu-bind=none sh -c '
+    folder=$(printf %s "$1" | sed s/%/%%/g)
+    shift
+    exec ${SFTEST:-sftest} --trials 100 --tag "node=$SLURMD_NODENAME" --tag "job=$SLURM_JOB_ID" \
+        -o "$folder/$SLURMD_NODENAME-$SLURM_JOB_ID.jsonl" "$@"' sh "$@"
