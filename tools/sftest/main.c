@@ -4,6 +4,7 @@
 static const struct cli_command commands[] = {
     { "measure", sftest_measure },
     { "explain", sftest_explain },
+    { "run", sftest_run },
     { 0 },
 };
 
