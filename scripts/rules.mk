@@ -3,7 +3,7 @@
 sources = $(sort $(wildcard $(foreach depth,*/ */*/,$(addprefix $(depth),$1))))
 C_SOURCES := $(filter-out build/% debian/%,$(call sources,*.c))
 C_FILES := $(C_SOURCES) $(filter-out build/% debian/%,$(call sources,*.h *.cc *.cpp))
-SHELL_SCRIPTS := .ci/run $(filter-out %.mk,$(wildcard scripts/*)) \
+SHELL_SCRIPTS := .ci/run tests/qemu/get-kernel $(filter-out %.mk,$(wildcard scripts/*)) \
 	$(filter-out build/% debian/%,$(call sources,*.sh *.bash *.sbatch))
 
 .PHONY: lint lint-format lint-tidy lint-shell lint-python lint-types format
