@@ -1,0 +1,82 @@
+"""A row for each trial of an sftest dump, or for each run of an sfstat COMMAND."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .counts import Counts, divide, merge_flags
+from .derived import LINE_BYTES, Roles, voided
+from .source import Source
+
+Members = dict[str, Any]
+
+_SFTEST_COLUMNS = ["trial", "start", "end", "picked", "seconds", "bytes", "offset", "pages"]
+_SFSTAT_COLUMNS = ["trial", "start", "end", "seconds", "exit_status", "pages"]
+
+
+def _pages(trial: Members) -> list[int]:
+    return [int(page, 16) for page in trial.get("pages") or ()]
+
+
+def _sftest_row(run: Members, legs: list[Members]) -> Members:
+    """A trial so long that a counter could wrap twice comes in several legs, which add up."""
+    ns = sum(max(stop for _, stop in leg["threads"]) - min(start for start, _ in leg["threads"])
+             for leg in legs)
+    passes = sum(int(leg.get("passes") or run["passes"]) for leg in legs)
+    return {"picked": bool(legs[-1].get("picked")), "seconds": ns / 1e9 if ns > 0 else math.nan,
+            "bytes": float(int(run["threads"]) * int(run["bytes_per_thread"]) * passes),
+            "offset": int(legs[-1].get("offset") or 0)}
+
+
+def _sfstat_row(run: Members, legs: list[Members]) -> Members:
+    return {"seconds": float(legs[-1]["seconds"]), "exit_status": legs[-1].get("exit_status")}
+
+
+def _rows(source: Source, header: Members, members: list[Members],
+          lines: list[int]) -> list[Members]:
+    """Here `start` and `end` count from the first sample."""
+    describe = _sftest_row if header["kind"] == "sftest" else _sfstat_row
+    rows, legs, start = [], [], 0
+    for index, sample in enumerate(members):
+        if trial := sample.get("trial"):
+            legs.append(trial)
+        if trial and not trial.get("continues"):
+            while start < index and not members[start].get("opens"):
+                start += 1
+            try:
+                rows.append({"trial": int(trial["index"]), "start": start, "end": index,
+                             "pages": _pages(trial), **describe(header.get("run") or {}, legs)})
+            except KeyError as error:
+                raise source.error(f"the trial or the header's run lacks {error}",
+                                   lines[index]) from None
+            except (TypeError, ValueError, OverflowError) as error:
+                raise source.error(f"the trial is malformed: {error}", lines[index]) from None
+            legs, start = [], index + 1
+    return rows
+
+
+def trial_table(source: Source, header: Members, members: list[Members], lines: list[int],
+                samples: pd.DataFrame, counts: Counts) -> pd.DataFrame:
+    is_sftest = header["kind"] == "sftest"
+    table = pd.DataFrame(_rows(source, header, members, lines),
+                         columns=_SFTEST_COLUMNS if is_sftest else _SFSTAT_COLUMNS)
+    # Every other stretch lies between two trials.
+    edges = table[["start", "end"]].to_numpy(np.int64).ravel()
+    flags = merge_flags(samples["flags"], edges)[::2]
+    columns = counts.columns[counts.columns["role"].isin(["sf_evictions", "l2_misses"])]
+    roles = Roles(columns, counts.totals(edges, columns.index.to_numpy(np.int64)))
+    evictions, l2_misses = (np.where(voided(flags), np.nan, roles.amount(role)[::2])
+                            for role in ("sf_evictions", "l2_misses"))
+
+    if is_sftest:
+        table.loc[["moved" in text for text in flags], "seconds"] = math.nan
+        size = table.pop("bytes").to_numpy(np.float64)
+        table["gb_per_s"] = divide(size, table["seconds"].to_numpy()) / 1e9
+        table["sf_eviction_rate"] = divide(evictions, size / LINE_BYTES)
+        table["l2_miss_rate"] = divide(l2_misses, size / LINE_BYTES)
+    table["sf_evictions"], table["flags"] = evictions, np.array(flags, object)
+    table["pages"] = table.pop("pages")
+    table[["start", "end"]] = samples.index.to_numpy()[edges].reshape(-1, 2)
+    return table
