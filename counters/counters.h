@@ -18,9 +18,9 @@ struct sf_counters_request {
 struct sf_column {
     const struct sf_event *event; /* the session's own copy */
     size_t set, reader;
-    int socket;       /* -1 for a task */
-    int box;          /* CHA or channel; for core, fixed and perf the CPU; -1 for a task */
-    int counter;      /* within its box; -1 where the kernel chooses */
+    int socket;  /* -1 for a task */
+    int box;     /* CHA or channel (with gaps); for core, fixed and perf the CPU; -1 for a task */
+    int counter; /* within its box; -1 where the kernel chooses */
     uint64_t control; /* as programmed */
     unsigned width;   /* in bits */
     double scale;     /* joules for each count of energy; 0 for plain counts */
@@ -42,6 +42,10 @@ struct sf_counters {
     uint64_t poll_ns;           /* read at least this often and no wrap can be missed */
     struct sf_session *session; /* private to counters/ */
 };
+
+/* SF_OK unless its unit is out of reach here, or the access path would count something else. */
+enum sf_status sf_event_countable(const struct sf_platform *platform, const struct sf_event *event,
+                                  struct sf_error *err);
 
 /* Assigns counters and filters, locks, journals, programs and reads back. An impossible set, or a
  * counter that someone else holds, is refused before any write. */

@@ -75,6 +75,7 @@ static const struct sf_box_layout skx_cha = {
     .open_filters = { 0, 0x3b },
     .freeze = SF_BIT(8),
     .pmu = "uncore_cha",
+    .perf_lookup_umasks = (const uint8_t[]){ 0x03, 0x05, 0x09, 0x11, 0x31, 0x91, 0 },
 };
 
 static const struct sf_box_layout icx_cha = {
@@ -131,10 +132,7 @@ static const struct sf_box_layout skx_imc = {
     .freeze = SF_BIT(8),
 };
 static const struct sf_box_layout icx_imc = {
-    MMIO_CHANNEL,
-    .most_boxes = 8,
-    .enable = ENABLE,
-    .freeze = SF_BIT(8),
+    MMIO_CHANNEL, .most_boxes = 8, .enable = ENABLE, .freeze = SF_BIT(8), .idle_pmu_period = 3,
 };
 static const struct sf_box_layout spr_imc = {
     MMIO_CHANNEL,
@@ -172,6 +170,7 @@ static const struct sf_channel_function skx_channels[] = {
     .units = UNITS(four_core_counters, hsx_cha, hsx_imc), \
     .global = { .msr = 0x700, .freeze = SF_BIT(31), .unfreeze = SF_BIT(29) }, \
     .slices = { .one_a_core = true }, \
+    .channels_vary = true, \
     .dram_energy_shift = 16, \
     .prefetcher_bits = 0xf
 
@@ -209,7 +208,7 @@ static const struct sf_channel_function skx_channels[] = {
     .generation = SF_GEN_GNR, \
     .units = UNITS(eight_core_counters, gnr_cha, gnr_imc), \
     .global = { .freeze = SF_BIT(0) }, \
-    .slices = { .msr = 0x3fed, .msr_bits = 0x1ff }, \
+    .slices = { .msr = 0x3fed, .msr_bits = 0x1ff, .table_first = true }, \
     .discovery_table = true, \
     .prefetcher_bits = 0xf
 

@@ -48,6 +48,8 @@ struct sf_box_layout {
     uint64_t freeze, freeze_enable;        /* of the box control */
     const char *pmu;                       /* perf's name, without the box's number */
     const char *generic_pmu;               /* its name on a kernel older than the processor */
+    unsigned idle_pmu_period;              /* perf's every nth box has nothing behind it; or 0 */
+    const uint8_t *perf_lookup_umasks;     /* if not NULL, perf filters only these; ends with 0 */
 };
 
 /* The socket's one switch over all of its boxes. */
@@ -71,6 +73,7 @@ struct sf_slice_sources {
     uint16_t mask_id;   /* the PCI function with a bit for each enabled tile */
     uint64_t mask_bits; /* of offsets 0x9c (low half) and 0xa0 */
     bool one_a_core;
+    bool table_first; /* the discovery table outranks the MSR */
 };
 
 /* A channel in configuration space. */
@@ -97,6 +100,7 @@ struct sf_generation_layout {
     struct sf_ubox_layout ubox;
     struct sf_slice_sources slices;
     const struct sf_channel_function *channel_functions; /* NULL, or the IMC's `most_boxes` */
+    bool channels_vary;                                  /* no part has all of those functions */
     struct sf_channel_window channel_window;
     bool discovery_table;
     unsigned dram_energy_shift; /* a DRAM count is 2^-n J; 0 where the unit register says */
