@@ -120,5 +120,11 @@ static inline uint32_t sf_row_offset(struct sf_register_row row, unsigned index)
     return row.first + row.step * index;
 }
 
+/* All that a control register holds, whoever programmed it. */
+static inline uint64_t sf_control_bits(const struct sf_box_layout *layout)
+{
+    return layout->event_bits | UINT32_MAX;
+}
+
 /* The last run goes on for as many boxes as a part turns out to have. */
 uint32_t sf_box_base(const struct sf_box_layout *layout, unsigned box);

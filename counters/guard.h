@@ -1,0 +1,36 @@
+/* Keeps other sfkit runs off a socket, and puts its registers back however this one ends: on
+ * closing, on exit() or a crash, and through the journal after a kill. */
+#pragma once
+
+#include "counters/platform.h"
+
+struct sf_guard;
+
+/* What became of the journal of an earlier run. */
+struct sf_recovery {
+    enum { SF_JOURNAL_NONE, SF_JOURNAL_UNDONE, SF_JOURNAL_VOID, SF_JOURNAL_DISCARDED } outcome;
+    size_t registers; /* that had to be written */
+};
+
+enum sf_status sf_guard_open(const struct sf_platform *platform, struct sf_guard **out,
+                             struct sf_error *err);
+
+/* Undoes every change, newest first, and goes on past a register that will not go back. The journal
+ * stays only then. Takes NULL. */
+enum sf_status sf_guard_close(struct sf_guard *guard, struct sf_error *err);
+
+/* Take sockets in ascending order, so that waiting runs cannot deadlock. */
+
+/* Locks the socket and undoes what a killed run left there. `recovery` may be NULL. */
+enum sf_status sf_guard_hold(struct sf_guard *guard, int socket, struct sf_recovery *recovery,
+                             struct sf_error *err);
+
+/* For counting through the kernel, which arbitrates among its own users but knows nothing of a run
+ * that writes registers. A user with no way into the folder goes on without the lock. */
+enum sf_status sf_guard_share(struct sf_guard *guard, int socket, struct sf_error *err);
+
+/* Notes what `mask` of a held socket's register holds, as `value` was read from it. Refuses bits
+ * that the layout does not name. Commit before changing any. */
+enum sf_status sf_guard_save(struct sf_guard *guard, int socket, const struct sf_register *reg,
+                             uint64_t mask, uint64_t value, struct sf_error *err);
+enum sf_status sf_guard_commit(struct sf_guard *guard, struct sf_error *err);

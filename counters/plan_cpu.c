@@ -1,0 +1,228 @@
+/* The general and fixed counters of one CPU, or of a task.
+ *
+ * The kernel takes every counter that it does not use for free, so one CPU's counters are either
+ * all programmed by us or all opened through perf_event. The usual obstacle is the NMI watchdog on
+ * the cycle counter. A perf "cycles" event beside it needs a general counter, of which there may be
+ * none to spare; APERF counts the same cycles and needs no counter at all. */
+#include <linux/perf_event.h>
+
+#include "counters/named.h"
+#include "counters/plan.h"
+
+enum { FIXED_COUNT = 3, CYCLES = 1, FIELD_BITS = 4, FIELD = 0xf, FIRST_FIXED_ENABLE = 32 };
+
+struct job {
+    struct sf_plan *plan;
+    const struct sf_platform *platform;
+    const struct sf_session *session;
+    size_t reader;
+    int cpu;
+    const struct sf_box_layout *core, *fixed;
+
+    bool wants_general;
+    uint64_t wanted_fields; /* of the fixed control, in any set */
+    bool aperf_serves;      /* every cycles event */
+
+    bool by_perf, cycles_by_aperf;
+    uint32_t taken; /* general counters to stay off */
+};
+
+static unsigned fixed_index(const struct sf_event *event)
+{
+    return event->role - SF_ROLE_INSTRUCTIONS;
+}
+
+static uint64_t field_of(unsigned index)
+{
+    return (uint64_t)FIELD << FIELD_BITS * index;
+}
+
+static void survey_events(struct job *job)
+{
+    job->aperf_serves = job->plan->has_aperf;
+    for (size_t set = 0; set < job->session->set_count; set++)
+        for (size_t i = 0; i < job->session->sets[set].count; i++) {
+            const struct sf_event *event = &job->session->sets[set].events[i];
+            job->wants_general |= event->unit == SF_UNIT_CORE;
+            if (event->unit != SF_UNIT_FIXED)
+                continue;
+            job->wanted_fields |= field_of(fixed_index(event));
+            if (fixed_index(event) == CYCLES && !(event->user && event->kernel))
+                job->aperf_serves = false;
+        }
+}
+
+/* ---- Who holds what. ---- */
+
+struct holders {
+    uint32_t kernels, others; /* general counters */
+    uint64_t kernels_fields, others_fields;
+    struct sf_error general_refusal, fixed_refusal; /* for the others' */
+};
+
+static enum sf_status find_holders(const struct job *job, struct holders *out, struct sf_error *err)
+{
+    const struct sf_generation_layout *layout = job->platform->discovery->layout;
+    struct sf_register controls[SF_MAX_BOX_COUNTERS + 1];
+    uint64_t values[SF_MAX_BOX_COUNTERS + 1];
+    const unsigned count = job->core->controls.count;
+    for (unsigned n = 0; n < count; n++)
+        controls[n] = sf_msr(job->cpu, sf_row_offset(job->core->controls, n));
+    controls[count] = sf_msr(job->cpu, SF_MSR_FIXED_CONTROL);
+    SF_TRY(sf_machine_read_registers(job->platform->machine, controls, count + 1, values, err));
+
+    for (unsigned n = 0; n < count; n++) {
+        if (sf_kernel_bits(layout, &controls[n], values[n])) {
+            out->kernels |= SF_BIT(n);
+        } else if (values[n] & job->core->enable) {
+            out->others |= SF_BIT(n);
+            sf_plan_refuse_held(&controls[n], values[n], &out->general_refusal);
+        }
+    }
+    out->kernels_fields = sf_kernel_bits(layout, &controls[count], values[count]);
+    out->others_fields = values[count] & ~out->kernels_fields;
+    sf_plan_refuse_held(&controls[count], values[count], &out->fixed_refusal);
+    return SF_OK;
+}
+
+static bool every_set_fits(const struct job *job, uint32_t taken)
+{
+    struct sf_assignment assignment;
+    for (size_t set = 0; set < job->session->set_count; set++)
+        if (sf_assign(job->core, SF_UNIT_CORE, &job->session->sets[set], taken, &assignment, NULL))
+            return false;
+    return true;
+}
+
+static enum sf_status work_around_holders(struct job *job, struct sf_error *err)
+{
+    struct holders held = { 0 };
+    SF_TRY(find_holders(job, &held, err));
+
+    const uint64_t contested = job->wanted_fields & held.kernels_fields;
+    job->cycles_by_aperf = contested == field_of(CYCLES) && job->aperf_serves;
+    job->by_perf = (contested && !job->cycles_by_aperf) || (job->wants_general && held.kernels);
+    if (job->by_perf && job->platform->discovery->units[SF_UNIT_CORE].pmu_count == 0)
+        return sf_fail(err, SF_BUSY,
+                       "the kernel holds a counter of CPU %d (for the NMI watchdog?), and "
+                       "perf_event has no 'cpu' PMU to share it through",
+                       job->cpu);
+
+    /* Through perf_event we cannot say which counters to leave alone. */
+    const bool room = !job->by_perf && every_set_fits(job, held.others);
+    job->taken = room ? held.others : 0;
+    if (job->platform->options.force)
+        return SF_OK;
+    if (held.others && !room)
+        return sf_fail(err, SF_BUSY, "%s", held.general_refusal.message);
+    if (held.others_fields & job->wanted_fields)
+        return sf_fail(err, SF_BUSY, "%s", held.fixed_refusal.message);
+    return SF_OK;
+}
+
+/* ---- One set. ---- */
+
+/* What its events need in the two registers that they share. */
+struct shared_controls {
+    struct sf_setting fields;
+    uint64_t enables;
+};
+
+static struct sf_perf_event perf_event(uint32_t type, uint64_t config, const struct sf_event *event)
+{
+    return (struct sf_perf_event){ type, .config = { config }, .exclude_user = !event->user,
+                                   .exclude_kernel = !event->kernel };
+}
+
+static enum sf_status plan_general(const struct job *job, struct sf_draft draft,
+                                   struct shared_controls *shared, struct sf_error *err)
+{
+    const struct sf_event *event = draft.column.event;
+    const unsigned n = draft.rank;
+    if (job->by_perf)
+        return sf_plan_perf(job->plan, draft, NULL,
+                            perf_event(PERF_TYPE_RAW, event->control, event), err);
+
+    draft.column.counter = (int)n;
+    draft.column.control = event->control | job->core->enable | (event->user ? SF_BIT(16) : 0) |
+                           (event->kernel ? SF_BIT(17) : 0);
+    const uint64_t all = sf_control_bits(job->core);
+    const struct sf_setting setting = { all, draft.column.control, .watched = all };
+    shared->enables |= SF_BIT(n);
+    SF_TRY(sf_turn_add_setting(sf_session_turn(job->session, job->reader, draft.column.set),
+                               sf_msr(job->cpu, sf_row_offset(job->core->controls, n)), setting,
+                               err));
+    return sf_plan_register(job->plan, draft,
+                            sf_msr(job->cpu, sf_row_offset(job->core->counters, n)), err);
+}
+
+static enum sf_status plan_fixed(const struct job *job, struct sf_draft draft, bool crowded,
+                                 struct shared_controls *shared, struct sf_error *err)
+{
+    static const uint64_t generic[FIXED_COUNT] = { PERF_COUNT_HW_INSTRUCTIONS,
+                                                   PERF_COUNT_HW_CPU_CYCLES,
+                                                   PERF_COUNT_HW_REF_CPU_CYCLES };
+    const struct sf_event *event = draft.column.event;
+    const unsigned n = draft.rank;
+    if (n == CYCLES && (job->by_perf ? crowded && job->aperf_serves : job->cycles_by_aperf))
+        return sf_plan_perf(job->plan, draft, NULL, job->plan->aperf, err);
+    if (job->by_perf)
+        return sf_plan_perf(job->plan, draft, NULL,
+                            perf_event(PERF_TYPE_HARDWARE, generic[n], event), err);
+
+    draft.column.counter = (int)n;
+    draft.column.control = (event->kernel ? 1 : 0) | (event->user ? 2 : 0);
+    shared->fields.watched = shared->fields.mask |= field_of(n);
+    shared->fields.value |= draft.column.control << FIELD_BITS * n;
+    shared->enables |= SF_BIT(FIRST_FIXED_ENABLE + n);
+    return sf_plan_register(job->plan, draft,
+                            sf_msr(job->cpu, sf_row_offset(job->fixed->counters, n)), err);
+}
+
+static enum sf_status plan_set(const struct job *job, size_t set, struct sf_error *err)
+{
+    const struct sf_event_set *events = &job->session->sets[set];
+    struct shared_controls shared = { 0 };
+    struct sf_assignment general;
+    SF_TRY(sf_assign(job->core, SF_UNIT_CORE, events, job->taken, &general, err));
+    for (unsigned n = 0; n < job->core->counters.count; n++)
+        if (general.events[n])
+            SF_TRY(plan_general(job,
+                                sf_plan_draft(job->plan, job->reader, set, general.events[n], n),
+                                &shared, err));
+    for (const struct sf_event *event = events->events; event < events->events + events->count;
+         event++)
+        if (event->unit == SF_UNIT_FIXED)
+            SF_TRY(plan_fixed(job,
+                              sf_plan_draft(job->plan, job->reader, set, event, fixed_index(event)),
+                              general.count == job->core->counters.count, &shared, err));
+
+    struct sf_turn *turn = sf_session_turn(job->session, job->reader, set);
+    const struct sf_setting enables = { shared.enables, shared.enables, .watched = shared.enables };
+    if (shared.fields.mask)
+        SF_TRY(
+            sf_turn_add_setting(turn, sf_msr(job->cpu, SF_MSR_FIXED_CONTROL), shared.fields, err));
+    if (shared.enables)
+        SF_TRY(sf_turn_add_setting(turn, sf_msr(job->cpu, SF_MSR_CORE_ENABLE), enables, err));
+    return SF_OK;
+}
+
+enum sf_status sf_plan_cpu(struct sf_plan *plan, size_t reader, struct sf_error *err)
+{
+    const struct sf_discovery *found = plan->counters->platform->discovery;
+    struct job job = { plan, plan->counters->platform, plan->counters->session, reader,
+                       .cpu = plan->counters->readers[reader].cpu };
+    survey_events(&job);
+    if (!job.wants_general && !job.wanted_fields)
+        return SF_OK;
+
+    job.core = found->layout->units[SF_UNIT_CORE];
+    job.fixed = found->layout->units[SF_UNIT_FIXED];
+    job.by_perf = plan->task || found->units[SF_UNIT_CORE].route != SF_ROUTE_REGISTERS ||
+                  found->units[SF_UNIT_FIXED].route != SF_ROUTE_REGISTERS;
+    if (!job.by_perf)
+        SF_TRY(work_around_holders(&job, err));
+    for (size_t set = 0; set < job.session->set_count; set++)
+        SF_TRY(plan_set(&job, set, err));
+    return SF_OK;
+}
