@@ -19,6 +19,8 @@ static size_t pool_pages(const struct sf_ensemble *ensemble)
 {
     const struct sf_plan *plan = &ensemble->plan;
     size_t needed = ensemble->pages_a_trial;
+    if (plan->pool_bytes)
+        return plan->pool_bytes / sf_page_bytes(plan->page_size);
     if (plan->pool_factor || plan->pick)
         return needed * (plan->pool_factor ? plan->pool_factor : PICKING_FACTOR);
     uint64_t draws = (plan->trials + ensemble->offset_count - 1) / ensemble->offset_count;
@@ -51,6 +53,9 @@ enum sf_status sf_ensemble_open(struct sf_ensemble *ensemble, struct sf_machine 
 
     SF_PROBE("fault in the pool");
     struct sf_page_request request = { .size = plan->page_size, .count = pool_pages(ensemble) };
+    if (request.count < needed + plan->pick)
+        return sf_fail(err, SF_INVALID, "a pool of %zu pages is too small: a trial takes %zu%s",
+                       request.count, needed, plan->pick ? ", and picking needs spares" : "");
     request.at_least = plan->pick ? least(2 * needed, request.count) : needed;
     return sf_workload_get_pages(workload, machine, request, plan->or_transparent, &ensemble->pool,
                                  err);

@@ -12,6 +12,7 @@ struct sf_plan {
     enum sf_page_size page_size;
     bool or_transparent;  /* see sf_workload_get_pages() */
     uint64_t pool_factor; /* pages in the pool for each that a trial uses; 0 for the default */
+    uint64_t pool_bytes;  /* or the pool's size outright */
     uint64_t offset_step; /* if non-zero, trials sweep the array's start over multiples of this */
     bool pick;
 };

@@ -39,14 +39,6 @@ struct sf_spread sf_spread_of(double *values, size_t count)
     };
 }
 
-size_t sf_count_above(const double *values, size_t count, double limit)
-{
-    size_t above = 0;
-    for (size_t i = 0; i < count; i++)
-        above += values[i] > limit;
-    return above;
-}
-
 /* Welford's update, in which equal values give a variance of exactly 0. */
 double sf_correlation(const double *x, const double *y, size_t count)
 {

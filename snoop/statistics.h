@@ -24,8 +24,6 @@ static inline double sf_quick_seconds(struct sf_spread seconds)
     return seconds.p10;
 }
 
-size_t sf_count_above(const double *values, size_t count, double limit);
-
 /* Pearson's r. NaN for fewer than three pairs, or if either side never varies. */
 double sf_correlation(const double *x, const double *y, size_t count);
 

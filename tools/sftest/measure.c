@@ -36,6 +36,8 @@ static const struct cli_option options[] = {
     { .more = cli_common_options },
     { .help = "The workload:" },
     { .more = sftest_workload_options },
+    { "pool", 0, "SIZE", "or the pool's size outright", cli_size, &given.plan.pool_bytes,
+      .min = 4096, .max = UINT64_C(1) << 44 },
     { "passes", 0, "N", "passes over the array in one trial (default 1000)", cli_number,
       &given.passes, .min = 1, .max = SF_MAX_PASSES },
     { "kernel", 0, "NAME", "sum (vectorised, the default), reduction (plain OpenMP) or write",
@@ -69,8 +71,8 @@ static void complete_plan(struct sf_plan *plan)
     plan->page_size = workload->page_size;
     plan->or_transparent = !workload->page_size_given;
     plan->pool_factor = workload->pool_factor_given ? workload->pool_factor : 0;
-    if (plan->pick && plan->pool_factor == 1)
-        cli_misuse("--pool-factor 1 leaves --pick nothing to pick from");
+    if (plan->pool_factor && plan->pool_bytes)
+        cli_misuse("give either --pool or --pool-factor");
     if (!given.offsets && !plan->offset_step)
         return;
     if (plan->pick)

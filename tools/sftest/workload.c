@@ -31,10 +31,10 @@ const struct cli_option sftest_workload_options[] = {
       &sftest_workload.bytes_per_thread, .min = SF_LINE_BYTES, .max = UINT64_C(1) << 40 },
     { "page-size", 0, "SIZE", "4K, 2M, 1G or thp (default: 2M, or thp if too few are reserved)",
       set_page_size, .target = &sftest_workload.page_size },
-    { "pool-factor", 0, "N", "pages in the pool for each that is used (with --pick, 4 by default)",
-      set_pool_factor, &sftest_workload.pool_factor, .min = 1, .max = 64 },
     { "dir", 0, "DIR", "the map store, which is only read", cli_text,
       .target = &sftest_workload.dir },
+    { "pool-factor", 0, "N", "pages in the pool for each that is used (with --pick, 4 by default)",
+      set_pool_factor, &sftest_workload.pool_factor, .min = 1, .max = 64 },
     { 0 },
 };
 
