@@ -72,12 +72,13 @@ struct filter_set {
 
 static struct filter_set fullest_set(const struct sf_conflicts *conflicts)
 {
-    unsigned sets = conflicts->model.sets;
-    size_t fullest = 0;
-    for (size_t i = 0; i < (size_t)conflicts->slice_count * sets; i++)
-        if (conflicts->lines[i] > conflicts->lines[fullest])
-            fullest = i;
-    return (struct filter_set){ fullest / sets, fullest % sets, conflicts->lines[fullest] };
+    struct filter_set fullest = { 0 };
+    const uint32_t *lines = conflicts->lines;
+    for (unsigned slice = 0; slice < conflicts->slice_count; slice++)
+        for (unsigned set = 0; set < conflicts->model.sets; set++, lines++)
+            if (*lines > fullest.lines)
+                fullest = (struct filter_set){ slice, set, *lines };
+    return fullest;
 }
 
 static unsigned lines_in_set(const struct sf_conflicts *conflicts, struct sf_range part,
