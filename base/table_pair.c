@@ -131,9 +131,8 @@ enum sf_status sf_table_pair_parse(char *base, const char *base_name, char *mask
     return status;
 }
 
-/* The path of one file of the pair, given that of either. */
-static enum sf_status partner(const char *given, const char *kind, char path[static PATH_MAX],
-                              struct sf_error *err)
+enum sf_status sf_table_pair_partner(const char *given, const char *kind,
+                                     char path[static PATH_MAX], struct sf_error *err)
 {
     static const char *const kinds[] = { "BaseSequence", "PermSelectMasks" };
     const char *slash = strrchr(given, '/');
@@ -165,8 +164,8 @@ static enum sf_status read_text(const char *path, char **text, struct sf_error *
 enum sf_status sf_table_pair_read(const char *path, struct sf_table_pair *out, struct sf_error *err)
 {
     char base_path[PATH_MAX], masks_path[PATH_MAX];
-    SF_TRY(partner(path, "BaseSequence", base_path, err));
-    SF_TRY(partner(path, "PermSelectMasks", masks_path, err));
+    SF_TRY(sf_table_pair_partner(path, "BaseSequence", base_path, err));
+    SF_TRY(sf_table_pair_partner(path, "PermSelectMasks", masks_path, err));
 
     char *base = NULL, *masks = NULL;
     enum sf_status status = read_text(base_path, &base, err);

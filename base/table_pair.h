@@ -2,6 +2,8 @@
  * mapping/ and sim/, which must not share that logic. */
 #pragma once
 
+#include <limits.h>
+
 #include "base/error.h"
 
 enum { SF_MAX_SLICES = 128, SF_TABLE_MAX_MASKS = 20 };
@@ -22,3 +24,7 @@ enum sf_status sf_table_pair_parse(char *base, const char *base_name, char *mask
                                    const char *masks_name, struct sf_table_pair *out,
                                    struct sf_error *err);
 void sf_table_pair_free(struct sf_table_pair *pair);
+
+/* The path of the pair's "BaseSequence" or "PermSelectMasks" file, given that of either. */
+enum sf_status sf_table_pair_partner(const char *given, const char *kind,
+                                     char path[static PATH_MAX], struct sf_error *err);

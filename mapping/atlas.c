@@ -44,9 +44,7 @@ static uint32_t entry_by_hash(const struct node *node, uint64_t page)
 static uint32_t entry_by_map(const struct node *node, uint64_t page)
 {
     const struct sf_addresses *loose = &node->loose;
-    const uint64_t *found =
-        loose->count ? bsearch(&page, loose->pages, loose->count, sizeof page, sf_compare_addresses)
-                     : NULL;
+    const uint64_t *found = sf_addresses_find(loose, page);
     return found ? (node->first_loose + (uint32_t)(found - loose->pages)) * SF_HUGE_LINES : 0;
 }
 

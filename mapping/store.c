@@ -36,34 +36,38 @@ const char *sf_origin_name(enum sf_origin origin)
 
 /* ---- Names. ---- */
 
-struct name {
-    char text[NAME_MAX + 1];
-};
-
-static struct name page_name(const char *prefix, uint64_t page, const char *suffix)
+static struct sf_name page_name(const char *prefix, uint64_t page, const char *suffix)
 {
-    struct name name;
+    struct sf_name name;
     snprintf(name.text, sizeof name.text, "%s0x%012" PRIx64 "%s", prefix, page, suffix);
     return name;
 }
 
-static struct name map_name(uint64_t page)
+static struct sf_name map_name(uint64_t page)
 {
     return page_name("PADDR_", page, ".map");
 }
 
-static struct name record_name(uint64_t page)
+static struct sf_name record_name(uint64_t page)
 {
     return page_name("record_", page, ".json");
 }
 
-static struct name safe_name(const char *prefix, const char *text)
+static struct sf_name safe_name(const char *prefix, const char *text)
 {
-    struct name name;
+    struct sf_name name;
     snprintf(name.text, sizeof name.text, "%s%.*s", prefix, MAX_NAME_PART, text);
     for (char *c = name.text; *c; c++)
         if (!isascii(*c) || !(isalnum(*c) || *c == '.'))
             *c = '-';
+    return name;
+}
+
+struct sf_name sf_model_name(const struct sf_identity *identity)
+{
+    struct sf_name name = safe_name(identity->simulated ? "simulated-" : "", identity->processor);
+    const size_t length = strlen(name.text);
+    snprintf(name.text + length, sizeof name.text - length, "_%d-slice", identity->slices);
     return name;
 }
 
@@ -200,9 +204,8 @@ static enum sf_status place(const struct sf_location *root, const struct sf_iden
                             struct sf_store *out, struct sf_error *err)
 {
     *out = (struct sf_store){ .folder = *root, .identity = *identity, .tag = tag_of(identity) };
-    return sf_path(out->folder.path, err, "%s/%s_%d-slice_node%d_%08" PRIx32, root->path,
-                   safe_name(identity->simulated ? "simulated-" : "", identity->processor).text,
-                   identity->slices, identity->node, out->tag);
+    return sf_path(out->folder.path, err, "%s/%s_node%d_%08" PRIx32, root->path,
+                   sf_model_name(identity).text, identity->node, out->tag);
 }
 
 /* A folder that is this host's alone goes before the shared one. */
@@ -301,10 +304,15 @@ static enum sf_status add_if_map(const struct sf_store *store, const char *name,
     return SF_OK;
 }
 
-int sf_compare_addresses(const void *a, const void *b)
+static int ascending(const void *a, const void *b)
 {
     uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
     return (first > second) - (first < second);
+}
+
+const uint64_t *sf_addresses_find(const struct sf_addresses *list, uint64_t page)
+{
+    return list->count ? bsearch(&page, list->pages, list->count, sizeof page, ascending) : NULL;
 }
 
 enum sf_status sf_store_list(const struct sf_store *store, struct sf_addresses *out,
@@ -317,7 +325,7 @@ enum sf_status sf_store_list(const struct sf_store *store, struct sf_addresses *
         free(out->pages);
         *out = (struct sf_addresses){ 0 };
     } else if (out->count) {
-        qsort(out->pages, out->count, sizeof *out->pages, sf_compare_addresses);
+        qsort(out->pages, out->count, sizeof *out->pages, ascending);
     }
     return status;
 }
@@ -340,7 +348,7 @@ enum sf_status sf_map_read(const char *path, int slices, uint8_t map[SF_HUGE_LIN
     for (size_t i = 0; i < SF_HUGE_LINES; i++)
         highest = map[i] > highest ? map[i] : highest;
     if (highest >= slices)
-        return sf_fail(err, SF_MISMATCH, "%s names slice %u, but the machine has %d slices", path,
+        return sf_fail(err, SF_MISMATCH, "%s names slice %u, but there are at most %d slices", path,
                        highest, slices);
     return SF_OK;
 }

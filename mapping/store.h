@@ -20,7 +20,13 @@ struct sf_addresses {
     size_t count;
 };
 
+struct sf_name {
+    char text[NAME_MAX + 1];
+};
+
 const char *sf_origin_name(enum sf_origin origin);
+/* For file names: "GenuineIntel-6-55-4_24-slice", after "simulated-" if it is. */
+struct sf_name sf_model_name(const struct sf_identity *identity);
 
 /* Reads the identity of an existing folder. Fails as sf_sealed_read() does. */
 enum sf_status sf_store_open(const struct sf_location *folder, struct sf_store *out,
@@ -66,5 +72,5 @@ bool sf_map_name_parse(const char *name, uint64_t *page);
 enum sf_status sf_map_read(const char *path, int slices, uint8_t map[SF_HUGE_LINES],
                            struct sf_error *err);
 
-/* For qsort() and bsearch(). */
-int sf_compare_addresses(const void *a, const void *b);
+/* In an ascending list; NULL if it is not there. */
+const uint64_t *sf_addresses_find(const struct sf_addresses *list, uint64_t page);
