@@ -21,8 +21,8 @@ def _stem(name: str) -> str:
 
 class Folder:
     """What sfkit.read() gives for a folder. Its tables are those of its dumps, one after another,
-    with the `node` and `file` of each row. A node is a host, or a file if hosts do not tell the
-    files apart.
+    with the `node` and `file` of each row. A node is named by its `node` tag, or else its host; by
+    its file if that name is not its alone.
 
     dumps       each Dump, by its path within the folder
     meta, raw   those of each dump, likewise
@@ -59,7 +59,8 @@ class Folder:
 
         self.meta = {name: dump.meta for name, dump in self.dumps.items()}
         self.raw = {name: dump.raw for name, dump in self.dumps.items()}
-        hosts = {name: str(meta.get("host") or "") for name, meta in self.meta.items()}
+        hosts = {name: str((meta.get("tags") or {}).get("node") or meta.get("host") or "")
+                 for name, meta in self.meta.items()}
         uses = Counter(hosts.values())
         self._nodes = {name: host if host and uses[host] == 1 else _stem(name)
                        for name, host in hosts.items()}

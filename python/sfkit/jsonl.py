@@ -17,6 +17,7 @@ NEWEST_VERSION = 1
 
 _AS_WRITTEN = re.compile(rb'\{"sample":(\d+),"ns":(\d+),"tsc":(\d+),(.*?)"read_ns":\[')
 _CLOCKS = ("sample", "ns", "tsc")
+_NULL = type(None)
 _TOP = (1 << 64) - 1
 
 Members = dict[str, Any]
@@ -64,12 +65,14 @@ def _check_column(index: int, column: Members, readers: int) -> None:
     for member in "unit", "event":
         check(member, isinstance(column.get(member), str), "a name")
     for member in "role", "probe":
-        check(member, isinstance(column.get(member) or "", str), "a name")
+        check(member, isinstance(column.get(member), (str, _NULL)), "a name")
     for member in "socket", "box", "set":
-        check(member, _is_whole(column.get(member) or 0, -1, 1 << 31), "an index")
+        value = column.get(member)
+        check(member, value is None or _is_whole(value, -1, 1 << 31), "an index")
     check("width", _is_whole(column.get("width"), 1, 64), "1 to 64 bits")
     check("reader", _is_whole(column.get("reader"), 0, readers - 1), "one of the readers")
-    check("scale", isinstance(column.get("scale") or 0, (int, float)), "a number")
+    check("scale", isinstance(column.get("scale"), (float, _NULL))
+          or _is_whole(column["scale"]), "a number")
 
 
 def _header(text: bytes) -> Members:
@@ -84,7 +87,7 @@ def _header(text: bytes) -> Members:
         _require(_list_of(header.get(member), dict), f"the header has no list of {member}")
     for member, kind in ("kind", str), ("simulated", bool):
         _require(isinstance(header.get(member), kind), f"the header has no '{member}'")
-    for member in "run", "machine":
+    for member in "run", "machine", "tags":
         _require(isinstance(header.get(member) or {}, dict), f"'{member}' is not an object")
     for index, column in enumerate(header["columns"]):
         _check_column(index, column, len(header["readers"]))
@@ -129,6 +132,8 @@ def _careful_row(text: bytes, readers: int, columns: int) -> Row:
     for name, count in ("read_ns", readers), ("values", columns):
         found = members.pop(name, None)
         _require(isinstance(found, list), f"the sample has no list of {name}")
+        if name == "read_ns" and not found:  # nothing was read
+            found = [None] * count
         _require(len(found) == count, f"{len(found)} {name} where the header calls for {count}")
         numbers += found
     for number in numbers:

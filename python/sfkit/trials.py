@@ -67,7 +67,11 @@ def trial_table(source: Source, header: Members, members: list[Members], lines: 
     flags = merge_flags(samples["flags"], edges)[::2]
     columns = counts.columns[counts.columns["role"].isin(["sf_evictions", "l2_misses"])]
     roles = Roles(columns, counts.totals(edges, columns.index.to_numpy(np.int64)))
-    evictions, l2_misses = (np.where(voided(flags), np.nan, roles.amount(role)[::2])
+    # A leg that outlasted a wrap has no values, and the other legs are not the whole trial.
+    unread = counts.absent.all(axis=1) & is_sftest
+    void = voided(flags) | np.array([unread[start:end + 1].any()
+                                     for start, end in edges.reshape(-1, 2)], np.bool_)
+    evictions, l2_misses = (np.where(void, np.nan, roles.amount(role)[::2])
                             for role in ("sf_evictions", "l2_misses"))
 
     if is_sftest:

@@ -18,7 +18,7 @@ def cluster(tmp_path):
         ms = 1 + number / 500
         (tmp_path / f"ok{number}.jsonl").write_text(ensemble([ms, ms, ms], host=f"n{number}"))
     (tmp_path / "a.jsonl.gz").write_bytes(gzip.compress(ensemble([2] * 3, host="sick").encode()))
-    (tmp_path / "b.jsonl").write_text(ensemble([1, 1.6, 1.6], host="unlucky"))
+    (tmp_path / "b.jsonl").write_text(ensemble([1, 1.6, 1.6], tags={"node": "unlucky"}, host="h"))
     (tmp_path / "c.jsonl").write_text(ensemble([1, 1], host="killed")[:-20])
     (tmp_path / "stillborn.jsonl").touch()
     (tmp_path / "damaged.jsonl").write_text(ensemble([1]).replace("[7,7]", "[7,"))
@@ -38,7 +38,7 @@ def test_a_folder_joins_its_dumps_and_warns_of_those_it_cannot_read(cluster):
     assert sorted(folder.unread) == ["damaged.jsonl", "stillborn.jsonl"]
     totals = folder.deltas().groupby("node")["delta"].sum()
     assert len(totals) == 11 and totals["sick"] == 12000 and totals["killed"] == 2000
-    assert len(folder.trials()) == 31 and folder.meta["b.jsonl"]["host"] == "unlucky"
+    assert len(folder.trials()) == 31 and folder.meta["b.jsonl"]["host"] == "h"
 
 
 def test_slow_nodes_come_first_and_dead_ones_last(cluster):

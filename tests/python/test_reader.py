@@ -112,13 +112,17 @@ def test_the_legs_of_a_long_trial_add_up(read):
     [trial] = read(legs).trials().to_dict("records")
     assert (trial["gb_per_s"], trial["sf_eviction_rate"]) == (32, 0.004)
 
+    overran = legs.replace("[6007,6007]", "[null,null]")
+    [trial] = read(overran).trials().to_dict("records")
+    assert trial["gb_per_s"] == 32 and math.isnan(trial["sf_eviction_rate"])
+
 
 @pytest.mark.parametrize("change", [
     lambda clean: gzip.compress(clean.encode()), lambda clean: "\ufeff" + clean, str.rstrip,
     lambda clean: clean.replace("\n", " \r\n\r\n"),
     lambda clean: "".join(json.dumps(json.loads(each), sort_keys=True) + "\n"
-                          for each in clean.splitlines())],
-    ids=["gzip", "bom", "no last newline", "crlf", "written again"])
+                          for each in clean.splitlines()),
+], ids=["gzip", "bom", "no last newline", "crlf", "written again"])
 def test_a_dump_reads_the_same_however_it_was_saved(read, change):
     assert deltas(read(change(PLAIN))) == [9, 90]
 
