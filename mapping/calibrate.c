@@ -80,7 +80,7 @@ static unsigned owner_of(const struct sf_counts *counts, const struct moments *i
 
 /* Rates and offsets each follow from the other, and settle in a few turns. */
 static void fit_background(struct sf_response *response, const struct moments *idle,
-                           double idle_windows, const struct sf_tally *tally)
+                           double idle_windows, const struct sf_background *tally)
 {
     for (int turn = 0; turn < 8; turn++) {
         sf_response_fit(response, tally);
@@ -110,12 +110,12 @@ static enum sf_status calibrate_once(struct sf_meter *meter, struct sf_response 
 
     SF_TRY(take_windows(meter, ACCESSES, &windows, err));
     out->access_ns = fmax(1, (windows.ns - out->reading_ns) / ACCESSES);
-    struct sf_tally tally = { 0 };
+    struct sf_background tally = { 0 };
     unsigned owners[WINDOWS];
     for (size_t i = 0; i < windows.count; i++) {
         owners[i] = owner_of(&windows.counts[i], idle, out);
-        sf_tally_add(&tally, meter->slices, owners[i], windows.counts[i].lookups,
-                     windows.counts[i].ns);
+        sf_background_add(&tally, meter->slices, owners[i], windows.counts[i].lookups,
+                          windows.counts[i].ns);
     }
     fit_background(out, idle, idle_windows, &tally);
 

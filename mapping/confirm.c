@@ -20,7 +20,7 @@ struct pass {
     uint8_t *repaired; /* the same map, or NULL if a wrong line ends the pass */
     uint16_t *changed; /* the lines that were repaired, which have yet to pass */
     size_t changed_count;
-    struct sf_tally tally;
+    struct sf_background tally;
 };
 
 void sf_confirmer_init(struct sf_confirmer *confirmer, struct sf_gauge *gauge)
@@ -96,7 +96,7 @@ static enum sf_status weed(struct pass *pass, uint16_t *lines, size_t *count, st
 static enum sf_status keep_plan_current(struct pass *pass, struct sf_error *err)
 {
     if (pass->plan->edition != pass->gauge->edition)
-        pass->tally = (struct sf_tally){ 0 };
+        pass->tally = (struct sf_background){ 0 };
     return sf_silence_plan(pass->gauge, pass->plan, err);
 }
 

@@ -91,10 +91,10 @@ static enum sf_status narrow(struct search *search, struct sf_error *err)
 }
 
 enum sf_status sf_identify(struct sf_gauge *gauge, const struct sf_hash *hash, unsigned first,
-                           unsigned count, struct sf_identity *out, struct sf_error *err)
+                           unsigned count, struct sf_kinship *out, struct sf_error *err)
 {
     SF_PROBE("identify");
-    *out = (struct sf_identity){ 0 };
+    *out = (struct sf_kinship){ 0 };
     if (hash->family_count == 0)
         return SF_OK;
     struct search search = { .gauge = gauge, .hash = hash, .first = first, .lines = count };
@@ -105,8 +105,8 @@ enum sf_status sf_identify(struct sf_gauge *gauge, const struct sf_hash *hash, u
     list_candidates(&search);
     enum sf_status status = narrow(&search, err);
     if (status == SF_OK && search.count == 1)
-        *out = (struct sf_identity){ hash->families[search.candidates[0].family],
-                                     search.candidates[0].shift };
+        *out = (struct sf_kinship){ hash->families[search.candidates[0].family],
+                                    search.candidates[0].shift };
     free(search.candidates);
     return status;
 }

@@ -133,7 +133,7 @@ static bool is_first_prediction(struct sf_mapper *mapper, const struct sf_family
 /* A predicted map rests on linearity. The first of each family puts that to the full test, and so
  * does any other of which a quick look gives cause for doubt. */
 static enum sf_status check_prediction(struct sf_mapper *mapper, const struct sf_hash *hash,
-                                       struct sf_identity predicted, const uint8_t *map,
+                                       struct sf_kinship predicted, const uint8_t *map,
                                        struct sf_error *err)
 {
     SF_PROBE("check a predicted page");
@@ -141,7 +141,7 @@ static enum sf_status check_prediction(struct sf_mapper *mapper, const struct sf
         return check(mapper, map, SF_RIGOUR_STRUCTURE, err);
 
     /* Families may differ in so few lines that a random sample would miss them. */
-    struct sf_identity found = predicted;
+    struct sf_kinship found = predicted;
     enum sf_status status = hash->family_count > 1
                                 ? sf_identify(&mapper->gauge, hash, 0, SF_HUGE_LINES, &found, err)
                                 : sf_confirm_sample(&mapper->confirmer, map, err);
@@ -158,7 +158,7 @@ static enum sf_status find_map(struct sf_mapper *mapper, const struct sf_hash *h
                                enum sf_origin *origin, struct sf_error *err)
 {
     SF_PROBE("map a new page");
-    struct sf_identity found;
+    struct sf_kinship found;
     SF_TRY(sf_identify(&mapper->gauge, hash, 0, SF_HUGE_LINES, &found, err));
     if (found.family) {
         *origin = SF_ORIGIN_IDENTIFIED;
@@ -199,7 +199,7 @@ enum sf_status sf_mapper_map(struct sf_mapper *mapper, struct sf_page page, stru
 {
     SF_TRY(aim(mapper, page, err));
     uint64_t address = sf_meter_address(&mapper->gauge.meter, 0);
-    struct sf_identity predicted = { 0 };
+    struct sf_kinship predicted = { 0 };
     predicted.family = sf_hash_predict(hash, address, &predicted.shift);
 
     if (predicted.family) {

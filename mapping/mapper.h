@@ -34,7 +34,8 @@ enum sf_status sf_mapper_close(struct sf_mapper *mapper, struct sf_error *err);
 /* Both calls below also make sure that the page did not move and that nobody touched the counters
  * (SF_DISTURBED), and stop on a signal. SF_INCONCLUSIVE: it could not tell, for this page. */
 
-/* Fills in `map`, using what `hash` knows and adding to it what this page proves.
+/* Fills in `map`, using what `hash` knows and adding to it what this page proves. The first page
+ * that each family predicts is checked whole, so a stored hash is never taken on trust.
  * SF_MISMATCH: the page lies in a span of `hash` and disagrees with it, so nothing derived from
  * that hash can be trusted. Start again with an empty hash, or with one marked as refuted. */
 enum sf_status sf_mapper_map(struct sf_mapper *mapper, struct sf_page page, struct sf_hash *hash,

@@ -15,8 +15,8 @@ double sf_median(double *values, size_t count)
     return values[(count - 1) / 2];
 }
 
-void sf_tally_add(struct sf_tally *tally, unsigned slices, unsigned owner, const double *lookups,
-                  double ns)
+void sf_background_add(struct sf_background *tally, unsigned slices, unsigned owner,
+                       const double *lookups, double ns)
 {
     for (unsigned s = 0; s < slices; s++) {
         if (s != owner) {
@@ -27,13 +27,13 @@ void sf_tally_add(struct sf_tally *tally, unsigned slices, unsigned owner, const
     }
 }
 
-static double timed_lookups(const struct sf_response *response, const struct sf_tally *tally,
+static double timed_lookups(const struct sf_response *response, const struct sf_background *tally,
                             unsigned slice)
 {
     return tally->lookups[slice] - tally->readings[slice] * response->offset[slice];
 }
 
-static bool stands_out(const struct sf_response *response, const struct sf_tally *tally,
+static bool stands_out(const struct sf_response *response, const struct sf_background *tally,
                        unsigned slice, double rate)
 {
     double expected = rate * tally->ns[slice];
@@ -41,7 +41,7 @@ static bool stands_out(const struct sf_response *response, const struct sf_tally
 }
 
 /* A quiet slice counts only a handful, so those that do not stand out share one estimate. */
-void sf_response_fit(struct sf_response *response, const struct sf_tally *tally)
+void sf_response_fit(struct sf_response *response, const struct sf_background *tally)
 {
     double rates[SF_MAX_SLICES];
     size_t seen = 0;
@@ -66,7 +66,8 @@ void sf_response_fit(struct sf_response *response, const struct sf_tally *tally)
     }
 }
 
-bool sf_response_overestimates(const struct sf_response *response, const struct sf_tally *tally)
+bool sf_response_overestimates(const struct sf_response *response,
+                               const struct sf_background *tally)
 {
     for (unsigned s = 0; s < response->slices; s++) {
         double readings = tally->readings[s];

@@ -23,17 +23,18 @@ static inline double sf_response_background(const struct sf_response *response, 
 }
 
 /* What each slice counted over readings in which it owned none of the lines. */
-struct sf_tally {
+struct sf_background {
     double lookups[SF_MAX_SLICES], ns[SF_MAX_SLICES], readings[SF_MAX_SLICES];
 };
 
-void sf_tally_add(struct sf_tally *tally, unsigned slices, unsigned owner, const double *lookups,
-                  double ns);
+void sf_background_add(struct sf_background *tally, unsigned slices, unsigned owner,
+                       const double *lookups, double ns);
 
 /* Sets the rates from a tally, given the offsets. */
-void sf_response_fit(struct sf_response *response, const struct sf_tally *tally);
+void sf_response_fit(struct sf_response *response, const struct sf_background *tally);
 /* True if a slice was so much quieter than expected that a wrong line could have hidden there. */
-bool sf_response_overestimates(const struct sf_response *response, const struct sf_tally *tally);
+bool sf_response_overestimates(const struct sf_response *response,
+                               const struct sf_background *tally);
 
 /* The variance of what `times` accesses count. */
 double sf_response_variance(const struct sf_response *response, double times);

@@ -108,7 +108,7 @@ static bool is_silent(const struct sf_gauge *gauge, const struct sf_reading *rea
 
 enum sf_status sf_silence_test(struct sf_gauge *gauge, const struct sf_silence_plan *plan,
                                const uint16_t *lines, size_t count, unsigned slice,
-                               struct sf_tally *tally, bool *passed, struct sf_error *err)
+                               struct sf_background *tally, bool *passed, struct sf_error *err)
 {
     unsigned slices = gauge->response.slices, doubted = slices;
     bool cleared[SF_MAX_SLICES] = { 0 };
@@ -121,7 +121,7 @@ enum sf_status sf_silence_test(struct sf_gauge *gauge, const struct sf_silence_p
         }
         struct sf_reading reading;
         SF_TRY(sf_gauge_read(gauge, &batch, &reading, err));
-        sf_tally_add(tally, slices, slice, reading.counts.lookups, reading.counts.ns);
+        sf_background_add(tally, slices, slice, reading.counts.lookups, reading.counts.ns);
 
         for (unsigned s = 0; s < slices; s++) {
             if (cleared[s])

@@ -30,4 +30,4 @@ enum sf_status sf_silence_plan(const struct sf_gauge *gauge, struct sf_silence_p
 /* Whether `slice` counts these evicted lines, and only it. Adds the others' counts to `tally`. */
 enum sf_status sf_silence_test(struct sf_gauge *gauge, const struct sf_silence_plan *plan,
                                const uint16_t *lines, size_t count, unsigned slice,
-                               struct sf_tally *tally, bool *passed, struct sf_error *err);
+                               struct sf_background *tally, bool *passed, struct sf_error *err);

@@ -40,7 +40,7 @@ static enum sf_status guess_block(struct sf_gauge *gauge, uint8_t *map, unsigned
     for (unsigned line = known; line < SF_HUGE_LINES; line += known)
         memcpy(&map[line], map, known);
     struct sf_hash repeating = { 0 };
-    struct sf_identity found = { 0 };
+    struct sf_kinship found = { 0 };
     SF_TRY(sf_hash_add_family(&repeating, 0, map, err));
     enum sf_status status = sf_identify(gauge, &repeating, known, known, &found, err);
     *guessed = found.family != NULL;

@@ -20,10 +20,12 @@ fi
 mkdir -p -- "$1"
 
 # A node that fails must not end the others: it may be the very one that we are looking for.
-# The names are expanded on the node, before sudo can drop Slurm's variables.
+# Each node names its dump before sudo can drop Slurm's variables, and creates it at once, so that
+# an early death shows in the ranking too.
 # shellcheck disable=SC2016
 exec srun --label --kill-on-bad-exit=0 --wait=0 --cpu-bind=none sh -c '
-    folder=$(printf %s "$1" | sed s/%/%%/g)
+    dump=$1/$SLURMD_NODENAME-$SLURM_JOB_ID.jsonl
     shift
+    touch -- "$dump"
     exec ${SFTEST:-sftest} --trials 100 --tag "node=$SLURMD_NODENAME" --tag "job=$SLURM_JOB_ID" \
-        -o "$folder/$SLURMD_NODENAME-$SLURM_JOB_ID.jsonl" "$@"' sh "$@"
+        -o "$(printf %s "$dump" | sed s/%/%%/g)" "$@"' sh "$@"
