@@ -1,7 +1,6 @@
 #include "base/command.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -23,8 +22,6 @@ static enum sf_status execute(const struct sf_command *command, struct sf_error 
     for (char *const *setting = command->environment; setting && *setting; setting++)
         if (putenv(*setting) != 0)
             return sf_fail_memory(err);
-    if (command->keep_fd && fcntl(command->keep_fd, F_SETFD, 0) != 0)
-        return sf_fail_errno(err, "cannot pass a descriptor to %s", command->argv[0]);
     execvp(command->argv[0], command->argv);
     return sf_fail(err, SF_INVALID, "cannot run %s: %s", command->argv[0], strerror(errno));
 }

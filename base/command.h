@@ -8,7 +8,6 @@
 struct sf_command {
     char *const *argv;
     char *const *environment; /* NULL, or NAME=VALUE strings to add, ending with NULL */
-    int keep_fd;              /* one close-on-exec descriptor to leave open in it; 0 for none */
 
     pid_t pid; /* set by sf_command_prepare() */
     int gate;
