@@ -7,9 +7,10 @@ static enum sf_status end_word(struct sf_address_reader *reader, uint64_t *out, 
 {
     reader->word[reader->length] = '\0';
     reader->length = 0;
-    if (sf_parse_hex(reader->word, &out[*count], err) == SF_OK)
+    const char *word = sf_trim(reader->word); /* of a byte-order mark */
+    if (sf_parse_hex(word, &out[*count], err) == SF_OK)
         ++*count;
-    else if (*sf_trim(reader->word)) /* a byte-order mark may stand alone */
+    else if (*word)
         return err ? sf_fail(err, SF_INVALID, "line %zu: %s", reader->line + 1, err->message)
                    : SF_INVALID;
     return SF_OK;

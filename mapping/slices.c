@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "mapping/atlas.h"
 #include "mapping/table.h"
@@ -23,6 +24,16 @@ struct sf_slices {
     struct here *here;
 };
 
+/* The folders are consulted again for pointers, and the program may have moved by then. */
+static void anchor(struct sf_location *location)
+{
+    char path[PATH_MAX];
+    sf_location_enter(location);
+    if (realpath(location->path, path))
+        memcpy(location->path, path, strlen(path) + 1);
+    sf_location_leave(location);
+}
+
 /* Takes over the shelf or the table. */
 static enum sf_status wrap(struct sf_slices parts, struct sf_slices **out, struct sf_error *err)
 {
@@ -35,6 +46,8 @@ static enum sf_status wrap(struct sf_slices parts, struct sf_slices **out, struc
     *slices = parts;
     slices->here = (struct here *)(slices + 1);
     *slices->here = (struct here){ .lock = PTHREAD_MUTEX_INITIALIZER };
+    for (size_t i = 0; i < slices->shelf.count; i++)
+        anchor(&slices->shelf.stores[i].folder);
 
     enum sf_status status =
         slices->table ? SF_OK : sf_atlas_load(&slices->shelf, &slices->atlas, err);

@@ -163,15 +163,30 @@ def test_solve_names_the_bits_that_its_pages_leave_unknown_and_a_later_run_adds_
 
 
 @pytest.mark.parametrize("command", ["build", "solve", "verify"])
-def test_a_machine_that_cannot_do_it_exits_3_and_writes_nothing(tmp_path, command):
-    done = run("sfmap", command, "--dir", tmp_path / "maps", preexec_fn=drop_privileges, status=3)
-    assert done.stdout == "" and done.stderr.startswith("sfmap: ")
+def test_this_computer_without_privilege_exits_3_and_writes_nothing(open_folder, command):
+    need_root()
+    program = shutil.copy(tool("sfmap"), open_folder)
+    done = subprocess.run([program, command, "--dir", open_folder / "maps"], user=NOBODY,
+                          capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (3, "") and done.stderr.startswith("sfmap: ")
+    assert not (open_folder / "maps").exists()
+
+
+@pytest.mark.parametrize("keys, cause", [
+    ("root=0,perf=0", "root"),
+    ("root=0,msr=safe", "CAP_SYS_ADMIN"),
+    ("lockdown=1,perf=0", "lockdown"),
+    ("held=cha,perf=0", "--force"),
+])
+def test_an_unfit_xeon_exits_3_with_the_cause_and_writes_nothing(tmp_path, keys, cause):
+    assert cause in run("sfmap", "--machine", f"sim:skx24,{keys}", status=3).stderr
     assert not list(tmp_path.iterdir())
 
 
-def drop_privileges():
-    if os.geteuid() == 0:
-        os.setuid(NOBODY)
+@pytest.mark.parametrize("fault", ["reprogram:100", "reprogram:330", "move-page:100"])
+def test_a_disturbed_run_fails_and_leaves_no_wrong_map(tmp_path, fault):
+    run("sfmap", "--machine", f"sim:skx24,fault={fault}", "--pages", 64, "--dir", tmp_path, status=1)
+    assert published.wrong_lines(tmp_path, published.table("SKX_24")) == 0
 
 
 def as_sudo(**more):

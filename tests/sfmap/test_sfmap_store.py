@@ -211,15 +211,25 @@ def test_a_hash_that_is_not_linear_leaves_no_wrong_map_and_no_guess(tmp_path, tr
                                    status=1).stderr
 
 
-def killed_at_rename(number, spec, store, pages):
+def signalled_at_rename(name, number, spec, store, pages):
     """Every change to a store is a rename, so these are all the moments that differ."""
     need(shutil.which("strace"), "strace")
     calls = "rename,renameat,renameat2"
-    done = subprocess.run(
+    return subprocess.run(
         ["strace", "-o", os.devnull, f"-etrace={calls}",
-         f"-einject={calls}:signal=KILL:when={number}", tool("sfmap"), "--machine", spec,
-         "--dir", store, "--pages", str(pages)], capture_output=True)
-    return done.returncode == -signal.SIGKILL
+         f"-einject={calls}:signal={name}:when={number}", tool("sfmap"), "--machine", spec,
+         "--dir", store, "--pages", str(pages)], capture_output=True, text=True)
+
+
+def killed_at_rename(*arguments):
+    return signalled_at_rename("KILL", *arguments).returncode == -signal.SIGKILL
+
+
+@pytest.mark.once
+def test_an_interrupted_run_stops_after_its_page_and_resumes(tmp_path):
+    assert signalled_at_rename("INT", 9, SKX, tmp_path, 24).returncode == 1
+    assert len(published.stored_maps(tmp_path)) == 3
+    assert build(SKX, tmp_path, 24)["reused"] == 3
 
 
 @pytest.mark.once

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/random.h"
@@ -178,6 +179,7 @@ static void hidden_physical_addresses_are_an_error_that_names_the_capability(voi
     const struct fixture *f = fill(state, "host");
     const uid_t user = geteuid();
     uint8_t slice;
+    assert_int_equal(chmod(f->dir, 0755), 0);
     assert_int_equal(seteuid(user ? user : NOBODY), 0);
     const enum sf_status status = sf_slice_of_pointer(f->slices, f->buffer, &slice, &test_err);
     assert_int_equal(seteuid(user), 0);
