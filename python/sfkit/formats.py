@@ -23,7 +23,7 @@ def read(path: Union[str, "os.PathLike[str]"]) -> Union[Dump, Folder]:
 
 
 def read_file(path: Path) -> Dump:
-    with io.BufferedReader(io.FileIO(path), 1 << 20) as file:
+    with io.BufferedReader(io.FileIO(str(path)), 1 << 20) as file:
         source = Source(path, file)
         first_lines = source.peek(4)
         if not first_lines:
