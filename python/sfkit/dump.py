@@ -132,7 +132,7 @@ class Dump:
         totals = self._counts.totals(edges, np.arange(len(self.columns)))
         rows, which = np.nonzero(totals.counted)
         labels = [name for name in ("probe", "unit", "socket", "box", "event", "role", "set",
-                                    "socket_wide") if name in self.columns]
+                                    "socket_wide", "unconfirmed") if name in self.columns]
         table = self.columns[labels].take(which).reset_index(drop=True)
         stretches = self._stretches(edges)
         for place, name in enumerate(["sample", "time"]):

@@ -1,5 +1,6 @@
 """Ranks the nodes of a cluster by their trials, and picks out those that are slow."""
 
+from statistics import median_low
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,9 @@ _SETTINGS = ("kernel", "threads", "bytes_per_thread", "page_size", "pick", "comm
 
 
 def _median(trials: pd.DataFrame, name: str) -> float:
+    """As in sftest, it is a trial's own figure: a mean of two could fall between two modes."""
     values = trials[name].dropna() if name in trials else []
-    return float(np.median(values)) if len(values) else np.nan
+    return float(median_low(values)) if len(values) else np.nan
 
 
 def summary(dump: Dump) -> dict[str, Any]:
@@ -53,7 +55,7 @@ def _low_outliers(values: list[float]) -> list[bool]:
 
 def _judge(peers: list[dict[str, Any]]) -> None:
     """Unlucky pages spoil some of a node's trials. If even its best is slow, it is the node."""
-    medians = [float(np.median(row["speeds"])) for row in peers]
+    medians = [float(median_low(row["speeds"])) for row in peers]
     bests = [float(row["speeds"].max()) for row in peers]
     typical, typical_best = np.median(medians), np.median(bests)
     for row, median, mostly, always in zip(peers, medians, _low_outliers(medians),

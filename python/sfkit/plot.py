@@ -15,6 +15,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
+from .derived import voided
 from .dump import NONE, Dump
 from .folder import Folder
 from .slices import LINE_BYTES, PAGE_BYTES, UNKNOWN_SLICE, Slices
@@ -24,7 +25,7 @@ Results = Union[Dump, Folder]
 
 # Okabe and Ito's, which the colour-blind can tell apart.
 BLUE, ORANGE, GREEN, RED, GREY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#999999"
-_KINDS = {False: ("pages as they came", RED, "o"), True: ("picked pages", BLUE, "D")}
+_KINDS = {False: ("pages as they came", RED, "o", 60), True: ("picked pages", BLUE, "D", 14)}
 _MOST_BARS = 30
 
 
@@ -70,11 +71,19 @@ def _trials(results: Results, *needed: str) -> pd.DataFrame:
     return trials.assign(picked=trials["picked"].fillna(False).astype(bool))
 
 
+def _doubt(results: Results) -> str:
+    """An event that may not exist on this generation counts 0 as readily as one that does."""
+    dumps = results.dumps.values() if isinstance(results, Folder) else [results]
+    doubted = any(column.get("unconfirmed") and column.get("role") == "sf_evictions"
+                  for dump in dumps for column in dump.meta.get("columns", ()))
+    return ", unconfirmed event" if doubted else ""
+
+
 def _scatter(ax: Axes, trials: pd.DataFrame, x: str, y: str) -> None:
     """Flagged trials are hollow."""
     for (picked, flagged), part in trials.groupby(["picked", trials["flags"] != ""]):
-        name, colour, marker = _KINDS[picked]
-        ax.scatter(part[x], part[y], s=24, marker=marker, alpha=0.7, edgecolors=colour,
+        name, colour, marker, size = _KINDS[picked]
+        ax.scatter(part[x], part[y], s=size, marker=marker, alpha=0.8, edgecolors=colour,
                    facecolors="none" if flagged else colour,
                    label=f"{name}, flagged" if flagged else name)
 
@@ -94,6 +103,7 @@ def page_map(slices: Slices, page: Union[int, str], ax: Optional[Axes] = None,
     colours = ListedColormap(matplotlib.colormaps["turbo"](np.linspace(0, 1, slices.count)))
     image = ax.imshow(lines.reshape(-1, 64), cmap=colours, vmin=-0.5, vmax=slices.count - 0.5,
                       extent=(-0.5, 63.5, kib, 0), aspect="auto", interpolation="none")
+    ax.set(xticks=range(0, 64, 8), yticks=np.linspace(0, kib, 5))
     ax.figure.colorbar(image, ax=ax, label="slice", ticks=MaxNLocator(integer=True))
     return ax.figure
 
@@ -117,16 +127,18 @@ def lines_per_slice(source: Union[Slices, Dump], pages: Sequence[Union[int, str]
     ax.bar(range(len(counts)), counts, color=BLUE)
     ax.axhline(counts.mean(), color=ORANGE,
                label=f"even share; the slices have {counts.min():,} to {counts.max():,}")
-    ax.set(xlim=(-1, len(counts)), ylim=(0, counts.max() * 1.2))
+    ax.set(xlim=(-0.8, len(counts) - 0.2), ylim=(0, counts.max() * 1.2))
     ax.legend(loc="upper right", frameon=False)
     _whole_ticks(ax.xaxis)
     return ax.figure
 
 
 def evictions_by_cha(results: Results, ax: Optional[Axes] = None) -> Figure:
-    """Snoop-filter evictions of each CHA in each trial, or in each interval if there are none."""
+    """Snoop-filter evictions of each CHA in each trial, or in each interval if there are none.
+    Counts that are flagged as wrong are left blank."""
     counts = results.rates()
     counts = counts[counts["role"] == "sf_evictions"]
+    counts = counts[~voided(list(counts["flags"])).to_numpy()]
     if counts.empty or (counts["box"] == NONE).any():
         raise NothingToPlot(f"{results.path} has no snoop-filter evictions for each CHA")
     trials = results.trials()
@@ -143,10 +155,14 @@ def evictions_by_cha(results: Results, ax: Optional[Axes] = None) -> Figure:
     sockets = grid.index.get_level_values("socket")
 
     what = "trial" if len(trials) else "interval"
-    ax = _axes(ax, "Snoop-filter evictions by CHA", results.simulated, what, "CHA", height=4.5)
+    ax = _axes(ax, "Snoop-filter evictions by CHA" + _doubt(results), results.simulated, what,
+               "CHA", height=4.5)
     image = ax.imshow(grid.to_numpy(float), cmap="magma_r", vmin=0, vmax=max(grid.max().max(), 1),
                       aspect="auto", origin="lower", interpolation="nearest")
-    ax.figure.colorbar(image, ax=ax, label=f"evictions in the {what}", format=EngFormatter())
+    ax.figure.colorbar(image, ax=ax, label=f"evictions in the {what}", format=EngFormatter(),
+                       ticks=MaxNLocator(5, integer=True))
+    if not grid.any(axis=None):
+        ax.text(0.5, 0.5, "none was counted", ha="center", transform=ax.transAxes)
     _whole_ticks(ax.xaxis, ax.yaxis)
     if sockets.nunique() > 1:
         step = 4 * (1 + len(grid) // 64)
@@ -168,7 +184,8 @@ def evictions_against_time(results: Results, ax: Optional[Axes] = None) -> Figur
                 ("sf_evictions", "snoop-filter evictions"))
     trials = _trials(results, x, "seconds")
     unit, factor = ("ms", 1e3) if trials["seconds"].max() < 1 else ("s", 1)
-    ax = _axes(ax, "Evictions against run time", results.simulated, label, f"run time ({unit})")
+    ax = _axes(ax, "Evictions against run time" + _doubt(results), results.simulated, label,
+               f"run time ({unit})")
     _scatter(ax, trials.assign(x=trials[x] * (100 if as_rate else 1),
                                y=trials["seconds"] * factor), "x", "y")
     ax.set_ylim(0, trials["seconds"].max() * factor * 1.1)

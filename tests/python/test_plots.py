@@ -39,10 +39,18 @@ def test_the_plots_of_trials_show_the_trials(dump):
         [[4000, 1000, 2000]] * 60
 
 
+def test_doubtful_evictions_are_not_drawn_as_sound(tmp_path):
+    (tmp_path / "run").write_text(ensemble([1, 2, 3], flags={1: ["reprogrammed"]})
+                                  .replace('"role"', '"unconfirmed":true,"role"'))
+    axes = plot.evictions_by_cha(sfkit.read(tmp_path / "run")).axes[0]
+    assert axes.images[0].get_array().tolist() == [[1000, None, 3000]] * 2
+    assert "unconfirmed" in axes.get_title()
+
+
 def test_the_plots_of_maps_show_the_map():
     slices = sfkit.Slices(data("hashes/BaseSequence_SKX_16-slice.tbl"))
-    assert [bar.get_height() for bar in plot.lines_per_slice(slices, [0, 2 << 20]).axes[0].patches] \
-        == [4096] * 16
+    bars = plot.lines_per_slice(slices, [0, 2 << 20]).axes[0].patches
+    assert [bar.get_height() for bar in bars] == [4096] * 16
     axes = plot.page_map(slices, "0x200040").axes[0]
     assert axes.get_title() == "L3 slices of page 0x200000"
     assert np.array_equal(axes.images[0].get_array().ravel(), slices.page(2 << 20)[:4096])
