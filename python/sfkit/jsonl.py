@@ -79,7 +79,7 @@ def _header(text: bytes) -> Members:
     header = _object(text)
     _require(header.get("format") == "sfkit-dump", "not the header of an sfkit dump")
     version = header.get("format_version")
-    _require(_is_whole(version, 1), "the header has no format_version")
+    _require(_is_whole(version, 1), f"format_version is {version!r:.40}, not a whole number")
     _require(header["format_version"] <= NEWEST_VERSION,
              f"format version {version} (from sfkit {header.get('sfkit')!r:.40}) is newer than "
              f"version {NEWEST_VERSION}, which this reader knows; upgrade sfkit")

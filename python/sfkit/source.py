@@ -90,6 +90,8 @@ class Source:
         text = self._read_line(number).removeprefix(codecs.BOM_UTF8)
         if text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             raise self.error("the file is UTF-16; save it as UTF-8")
+        if b"\r" in text.strip() and not text.endswith(b"\n"):
+            raise UnknownFormat(self.path, 1, "its lines end in CR alone; save it with LF or CRLF")
         while text:
             if stripped := text.strip():
                 yield number, stripped, text.endswith(b"\n")

@@ -172,7 +172,8 @@ def test_a_malformed_dump_gives_its_name_the_line_and_the_cause(read, old, new, 
 
 @pytest.mark.parametrize("content, cause", [
     (b"", "empty"), (b"hello\n", "not an sfkit dump"), (PLAIN.encode("utf-16"), "UTF-16"),
-    (b"\x1f\x8b" + bytes(50), "compressed data is damaged")], ids=range(4))
+    (b"\x1f\x8b" + bytes(50), "compressed data is damaged"),
+    (PLAIN.replace("\n", "\r").encode(), "CR alone")], ids=range(5))
 def test_other_files_are_refused(read, content, cause):
     with pytest.raises(sfkit.FormatError, match=cause):
         read(content)
