@@ -18,9 +18,15 @@ static const char *next_line(const char *line)
     return *line ? line + 1 : line;
 }
 
+static const char *first_line(const char *text)
+{
+    return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text; /* a byte-order mark */
+}
+
 /* What follows "key:" on this line, or NULL. */
 static const char *after_key(const char *line, const char *key)
 {
+    line += strspn(line, SPACES);
     if (strncmp(line, key, strlen(key)) != 0)
         return NULL;
     line += strlen(key);
@@ -31,9 +37,7 @@ static const char *after_key(const char *line, const char *key)
 bool sf_proc_field(const char *text, const char *key, char *value, size_t size)
 {
     const char *found = NULL;
-    if (strncmp(text, "\xef\xbb\xbf", 3) == 0)
-        text += 3;
-    for (; *text && !found; text = next_line(text))
+    for (text = first_line(text); *text && !found; text = next_line(text))
         found = after_key(text, key);
 
     size_t length = found ? strcspn(found, "\n") : 0;
@@ -139,7 +143,7 @@ static bool name_arm(const char *cpuinfo, struct sf_processor *out)
 /* Of the CPU-MF lines, the counter facility's has these and the sampling facility's does not. */
 static bool counter_facility(const char *levels, const char *name, char value[static 16])
 {
-    for (const char *line = levels; *line; line = next_line(line)) {
+    for (const char *line = first_line(levels); *line; line = next_line(line)) {
         const char *words = after_key(line, "CPU-MF");
         const char *found = words ? memmem(words, strcspn(words, "\n"), name, strlen(name)) : NULL;
         if (found) {
