@@ -6,6 +6,18 @@
 #include "tools/sfinfo/describe.h"
 #include "tools/sfinfo/findings.h"
 
+static struct examination examination;
+
+static const struct cli_option options[] = {
+    { .more = sfinfo_options },
+    { .name = "write",
+      .set = cli_flag,
+      .target = &examination.try_writing,
+      .help = "also program a counter, read it back and restore it" },
+    { .more = cli_access_options },
+    { 0 },
+};
+
 static const struct cli_syntax syntax = {
     .usage = "Usage: sfinfo [COMMAND] [OPTION]...\n"
              "Say what this machine is, and what it lacks.\n"
@@ -21,9 +33,7 @@ static const struct cli_syntax syntax = {
              "  capture     save what a bug report needs; --sysroot replays it\n"
              "\n"
              "Each has its own --help. These are doctor's options:",
-    .options = (const struct cli_option[]){ { .more = sfinfo_options },
-                                            { .more = cli_access_options },
-                                            { 0 } },
+    .options = options,
     .footer = "Doctor exits with status 3 if slices cannot be mapped and counted here.",
 };
 
@@ -102,7 +112,6 @@ static enum sf_status diagnose(struct examination *exam, struct sf_error *err)
 int sfinfo_doctor(int argc, char **argv)
 {
     struct sf_error err;
-    struct examination exam = { 0 };
     cli_parse(&syntax, argc, argv);
-    return cli_finish(diagnose(&exam, &err), &err);
+    return cli_finish(diagnose(&examination, &err), &err);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/system.h"
+#include "counters/counters.h"
 #include "counters/generation.h"
 #include "report/json.h"
 #include "tools/cli/tool.h"
@@ -82,6 +83,50 @@ static enum sf_status check_unit(const struct examination *exam, int which, stru
     return sf_platform_need(exam->platform, (enum sf_unit)which, detail);
 }
 
+/* A driver may open and still refuse this register, as a hypervisor or an allowlist does. */
+static enum sf_status check_read(const struct examination *exam, int which, struct sf_error *detail)
+{
+    struct sf_machine *machine = exam->machine;
+    const struct sf_generation_layout *part = sf_generation_identify(&machine->is.processor);
+    SF_TRY(need_live_platform(exam, detail));
+    if (!part)
+        return check_processor(exam, which, detail);
+    if (exam->platform->access != SF_ACCESS_MSR_SAFE) {
+        SF_TRY(sf_machine_check(machine, SF_NEED_MSR_PRIVILEGE, detail));
+        sf_machine_use_msr_driver(machine, SF_MSR_DIRECT);
+    }
+    const struct sf_cpu *cpu;
+    SF_TRY(sf_topology_find_cpu(&machine->is.topology, -1, -1, &cpu, detail));
+    const struct sf_box_layout *cha = part->units[SF_UNIT_CHA];
+    const struct sf_register reg = sf_msr(cpu->id, sf_box_base(cha, 0) + cha->controls.first);
+    return sf_machine_read_registers(machine, &reg, 1, &(uint64_t){ 0 }, detail);
+}
+
+/* A session locks, journals, writes and reads back, and its message says which step failed. */
+static enum sf_status check_write(const struct examination *exam, int which,
+                                  struct sf_error *detail)
+{
+    const struct sf_cpu *cpu;
+    struct sf_catalog *catalog;
+    SF_TRY(check_unit(exam, which, detail));
+    SF_TRY(sf_topology_find_cpu(&exam->machine->is.topology, -1, -1, &cpu, detail));
+    SF_TRY(sf_catalog_open(exam->platform, NULL, &catalog, detail));
+
+    struct sf_event_set set = { 0 };
+    struct sf_counters *counters = NULL;
+    const struct sf_counters_request request = {
+        .sets = &set, .set_count = 1, .sockets = &cpu->socket, .socket_count = 1
+    };
+    enum sf_status status = sf_events_parse(catalog, "lookups", &set, detail);
+    if (status == SF_OK)
+        status = sf_counters_open(exam->platform, &request, &counters, detail);
+    if (status == SF_OK)
+        status = sf_counters_close(counters, detail);
+    sf_event_set_free(&set);
+    sf_catalog_close(catalog);
+    return status;
+}
+
 enum weight {
     ESSENTIAL,
     ONE_WAY, /* to the slices' counters: it matters unless another way is open */
@@ -101,6 +146,7 @@ static const struct row {
     { "msr_driver", "msr driver", ONE_WAY, check_machine, SF_NEED_MSR_DRIVER },
     { "msr_privilege", "msr privilege", ONE_WAY, check_machine, SF_NEED_MSR_PRIVILEGE },
     { "msr_writes", "msr writes allowed", ONE_WAY, check_machine, SF_NEED_MSR_WRITES },
+    { "read", "register reads", ONE_WAY, check_read, 0 },
     { "no_lockdown", "kernel unlocked", ONE_WAY, check_machine, SF_NEED_NO_LOCKDOWN },
     { "pci_config", "PCI configuration", ONE_WAY, check_machine, SF_NEED_PCI_CONFIG },
     { "dev_mem", "/dev/mem", ONE_WAY, check_machine, SF_NEED_DEV_MEM },
@@ -109,6 +155,7 @@ static const struct row {
     { "frame_numbers", "physical addresses", ESSENTIAL, check_machine, SF_NEED_FRAME_NUMBERS },
     { "huge_pages", "huge pages", EXTRA, check_machine, SF_NEED_HUGE_PAGES },
     { "cha", "CHA counters", ESSENTIAL, check_unit, SF_UNIT_CHA },
+    { "write", "writes read back", ESSENTIAL, check_write, SF_UNIT_CHA },
     { "imc", "memory counters", EXTRA, check_unit, SF_UNIT_IMC },
     { "core", "core counters", EXTRA, check_unit, SF_UNIT_CORE },
     { "rapl", "energy counters", EXTRA, check_unit, SF_UNIT_RAPL },
@@ -180,6 +227,8 @@ void findings_gather(const struct examination *exam, struct findings *out)
     out->count = 0;
     out->overall = FINDING_OK;
     for (const struct row *row = rows; row < rows + SF_COUNT(rows); row++) {
+        if (row->run == check_write && !exam->try_writing)
+            continue;
         const struct finding *found = &out->at[out->count];
         out->at[out->count++] = examine(exam, row, recorded);
         if (found->essential && found->state != FINDING_OK && out->overall != FINDING_MISSING)
