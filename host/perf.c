@@ -25,7 +25,7 @@ struct sf_perf_group {
     unsigned forks;  /* before it was opened: a child does not inherit the pages */
     bool mapped;     /* every member has a page */
     _Atomic bool on;
-    _Atomic uint64_t last_enabled_ns;
+    _Atomic uint64_t last_read_ns, last_enabled_ns;
     size_t count;
     struct member {
         int fd;
@@ -191,6 +191,7 @@ enum sf_status sf_host_enable_perf(void *self, struct sf_perf_group *group, bool
     (void)self;
     if (ioctl(group->members[0].fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) != 0)
         return sf_fail_errno(err, "cannot %s a perf_event group", on ? "start" : "stop");
+    group->last_read_ns = sf_monotonic_ns();
     group->on = on;
     return SF_OK;
 }
@@ -217,12 +218,18 @@ static bool read_by_rdpmc(const struct sf_perf_group *group, uint64_t *values,
  * answering reads as if nothing had happened. */
 static bool lost_its_cpu(struct sf_perf_group *group, uint64_t members, uint64_t enabled_ns)
 {
+    enum { JITTER_NS = 50000, COARSEST_CLOCK_NS = 20000000 };
     if (group->target.pid != -1)
         return false;
-    const uint64_t before =
-        atomic_exchange_explicit(&group->last_enabled_ns, enabled_ns, memory_order_relaxed);
-    return members != group->count ||
-           (group->on && enabled_ns == before && sf_system_cpu_offline("", group->target.cpu));
+    const uint64_t now = sf_monotonic_ns();
+    const uint64_t elapsed = now - atomic_exchange(&group->last_read_ns, now);
+    const uint64_t counted = enabled_ns - atomic_exchange(&group->last_enabled_ns, enabled_ns);
+    if (members != group->count)
+        return true;
+    if (!group->on || (counted > 0 && counted + JITTER_NS > elapsed))
+        return false;
+    return (counted == 0 && elapsed > COARSEST_CLOCK_NS) || /* even if it is back by now */
+           sf_system_cpu_offline("", group->target.cpu);
 }
 
 enum sf_status sf_host_read_perf(void *self, struct sf_perf_group *group, uint64_t *values,

@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "machine/machine.h"
 #include "pci/config.h"
@@ -92,6 +93,15 @@ static void report(enum sf_status status)
     puts(status == SF_OK ? "succeeded" : err.message);
 }
 
+static enum sf_status set_online(const char *state)
+{
+    FILE *online = fopen("/sys/devices/system/cpu/cpu3/online", "we");
+    if (online)
+        fputs(state, online);
+    return online && fclose(online) == 0 ? SF_OK : sf_fail_errno(&err, "cannot switch the CPU");
+}
+
+/* The kernel does not restart a group when its CPU comes back. */
 static enum sf_status lose_cpu(void)
 {
     const struct sf_register reg = tsc_aux(LAST_CPU);
@@ -104,14 +114,12 @@ static enum sf_status lose_cpu(void)
                                 &clock, 1, &group, &err));
     SF_TRY(sf_machine_enable_perf(host, group, true, &err));
 
-    FILE *online = fopen("/sys/devices/system/cpu/cpu3/online", "we");
-    if (!online || fputs("0", online) < 0 || fclose(online) != 0)
-        return sf_fail_errno(&err, "cannot take the CPU offline");
-
+    SF_TRY(set_online("0"));
     report(sf_machine_read_registers(host, &reg, 1, &value, &err));
     report(sf_machine_pin(host, LAST_CPU, &err));
-    /* The first read brings what was counted up to then. */
-    sf_machine_read_perf(host, group, 1, &value, NULL, &err);
+    report(sf_machine_read_perf(host, group, 1, &value, NULL, &err));
+    SF_TRY(set_online("1"));
+    usleep(30000);
     report(sf_machine_read_perf(host, group, 1, &value, NULL, &err));
     sf_machine_close_perf(host, group);
     return SF_OK;

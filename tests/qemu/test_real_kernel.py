@@ -9,6 +9,7 @@ from guest import NODE_BYTES, boot
 pytestmark = pytest.mark.once
 
 ALLOW_WRITES = "/sys/module/msr/parameters/allow_writes"
+CPU3_ONLINE = "/sys/devices/system/cpu/cpu3/online"
 SMBUS_CONFIG = "/sys/bus/pci/devices/0000:00:1f.3/config"
 MAP = "sfmap --slices 4 --pages 1 --dir /tmp/maps"
 DOCTOR = "sfinfo --json --slices 4"
@@ -37,9 +38,9 @@ STOCK_STEPS = {
     "writes_off": f"echo off > {ALLOW_WRITES} && {MAP}",
     "write_while_off": "guest write-msr",
     "lose_cpu": f"echo on > {ALLOW_WRITES} && guest lose-cpu",
-    "offline": "sfstat -C 3 -c cpu-clock 0.01 1",
+    "offline": f"echo 0 > {CPU3_ONLINE} && sfstat -C 3 -c cpu-clock 0.01 1",
     "topology_offline": "sfinfo topology --json",
-    "lockdown": "echo 1 > /sys/devices/system/cpu/cpu3/online && "
+    "lockdown": f"echo 1 > {CPU3_ONLINE} && "
                 f"echo integrity > /sys/kernel/security/lockdown && {MAP}",
     "locked_doctor": DOCTOR,
     "locked_read": "guest read-msrs",
@@ -81,7 +82,7 @@ def test_on_haswell_with_relaxed_iomem_both_ways_to_pci_agree_and_the_loops_run(
 
     page, *instructions = succeeded(steps["drive_memory"]).split()
     assert NODE_BYTES <= int(page, 16) < 2 * NODE_BYTES
-    assert instructions[0] == "AVX2" and len(instructions) == 3
+    assert instructions == ["AVX2", "scalar", "AVX2"]
     trial, = json.loads(succeeded(steps["sftest"]))["trials"]
     assert trial["gb_per_s"] > 0 and trial.get("sf_eviction_rate") is None
 
@@ -151,6 +152,6 @@ def check_refusals(steps):
 
 def check_offline_cpu(steps):
     messages = succeeded(steps["lose_cpu"]).splitlines()
-    assert len(messages) == 3 and all("CPU 3" in line and "offline" in line for line in messages)
+    assert len(messages) == 4 and all("CPU 3" in line and "offline" in line for line in messages)
     failed(steps["offline"], 3, "CPU 3 is offline")
     assert json.loads(succeeded(steps["topology_offline"]))["online"] == "0-2"
