@@ -87,7 +87,10 @@ static bool from_modalias(const char *modalias, struct sf_processor *out)
     unsigned vendor, family, model;
     if (sscanf(modalias, "cpu:type:x86,ven%4xfam%4xmod%4x", &vendor, &family, &model) != 3)
         return false;
-    strcpy(out->vendor, vendor == 0 ? "GenuineIntel" : vendor == 2 ? "AuthenticAMD" : "x86");
+    snprintf(out->vendor, sizeof out->vendor, "%s",
+             vendor == 0   ? "GenuineIntel"
+             : vendor == 2 ? "AuthenticAMD"
+                           : "x86");
     out->family = (int)family;
     out->model = (int)model;
     out->hypervisor = strstr(modalias, ",009F") != NULL;
@@ -172,7 +175,7 @@ static bool name_ibm_z(const struct sf_processor_files *files, struct sf_process
         snprintf(out->identity + length, sizeof out->identity - length, ",%s,%s", version,
                  authorization);
 
-    strcpy(out->vendor, maker);
+    snprintf(out->vendor, sizeof out->vendor, "%s", maker);
     snprintf(out->name, sizeof out->name, "%s Z type %s", maker, type);
     out->hypervisor = sf_proc_field(files->sysinfo, "VM00 Control Program", words, sizeof words);
     return true;
@@ -188,7 +191,7 @@ void sf_processor_parse(const struct sf_processor_files *files, hwloc_topology_t
         from_modalias(files->modalias, out))
         name_x86(out);
     else
-        strcpy(out->identity, out->name[0] ? out->name : out->vendor);
+        snprintf(out->identity, sizeof out->identity, "%s", out->name[0] ? out->name : out->vendor);
 }
 
 /* Efficiency cores have their own PMU, and in a capture without PMUs, an L2 of another size. */

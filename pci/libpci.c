@@ -21,7 +21,7 @@ static _Thread_local struct trap {
 } * trap;
 static _Thread_local int warned_of;
 
-static _Noreturn SF_PRINTF(1, 2) void on_error(char *format, ...)
+static PCI_NONRET SF_PRINTF(1, 2) void on_error(char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);

@@ -29,10 +29,10 @@ static void give_block(int node, int block)
 
 static void read_ranges(void)
 {
-    for (int id = 0; id < 2; id++) {
-        free(nodes[id].ranges);
-        nodes[id] = (struct sf_node){ .id = id, .bytes = GIB };
-    }
+    free(nodes[0].ranges);
+    free(nodes[1].ranges);
+    nodes[0] = (struct sf_node){ .id = 0, .bytes = GIB };
+    nodes[1] = (struct sf_node){ .id = 1, .bytes = GIB };
     assert_ok(sf_host_read_ranges(test_root, nodes, 2, &test_err));
 }
 

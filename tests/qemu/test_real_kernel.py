@@ -135,7 +135,8 @@ def check_doctor(steps):
     found = complaints(steps["doctor"])
     assert not {"processor", "bare_metal", "msr_driver", "msr_privilege", "read"} & {*found}
     assert steps["doctor"].status == 3 and "back" in found["write"]
-    assert "outside this cpuset; the allowed CPUs are 2-3" in complaints(steps["one_socket"])["cpuset"]
+    found = complaints(steps["one_socket"])
+    assert "socket 0 is outside this cpuset; the allowed CPUs are 2-3" in found["cpuset"]
 
     found = complaints(steps["locked_doctor"])
     assert {"no_lockdown", "dev_mem", "cha"} <= {*found} and "read" not in found

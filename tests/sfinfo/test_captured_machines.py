@@ -1,4 +1,4 @@
-"""Every published capture against the facts in its SOURCES.md, which other programs read from it."""
+"""Every published capture against SOURCES.md, whose facts other programs read from it."""
 
 import re
 import shutil

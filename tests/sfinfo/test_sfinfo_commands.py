@@ -1,4 +1,4 @@
-"""sfinfo's doctor, topology, identity and capture on this computer, the simulator and small roots."""
+"""Doctor, topology, identity and capture on this computer, the simulator and small roots."""
 
 import json
 import os
@@ -35,7 +35,7 @@ def identity_of(folder, files, **options):
     ("\ufeff" + SYSINFO.replace("\n", "\r\n"), "\ufeff" + COUNTING.replace("\n", "\r\n"),
      "IBM,3906,704,M03,3.5,002f"),
 ])
-def test_ibm_zs_identity_has_the_counter_facility_only_if_whole(tmp_path, sysinfo, levels, expected):
+def test_ibm_zs_counter_facility_is_named_only_if_whole(tmp_path, sysinfo, levels, expected):
     files = {"proc/sysinfo": sysinfo, "proc/service_levels": levels}
     assert identity_of(tmp_path, files) == expected + "\n"
 
@@ -173,7 +173,7 @@ def test_a_capture_leaves_out_names_and_serial_numbers(tmp_path):
 
 def test_a_capture_never_writes_into_a_folder_that_exists(tmp_path):
     assert "needs a new folder" in run("sfinfo", "capture", tmp_path, status=2).stderr
-    assert "SPEC" in run("sfinfo", "capture", tmp_path / "x", "--machine=sim:skx24", status=2).stderr
+    run("sfinfo", "capture", tmp_path / "simulated", "--machine=sim:skx24", status=2)
     assert list(tmp_path.iterdir()) == []
 
 

@@ -5,7 +5,7 @@ import subprocess
 
 from harness import data
 
-# Most of a capture's files, which neither hwloc nor libpci looks at, and which take seconds to make.
+# Most of a capture's files, which take seconds to unpack and which neither hwloc nor libpci reads.
 UNUSED = ["power", "cpuidle", "thermal_throttle", "cpufreq", "hotplug", "msi_irqs", "uevent",
           "*/system/memory/memory[0-9]*"]
 

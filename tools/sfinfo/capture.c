@@ -97,7 +97,7 @@ static size_t keep_lines(char *text, const char *pattern)
         const char *line = strsep(&rest, "\n");
         if (fnmatch(pattern, line, FNM_EXTMATCH) == 0) {
             const size_t length = strlen(line);
-            memmove(text + kept, line, length);
+            memmove(text + kept, line, length + 1);
             kept += length;
             text[kept++] = '\n';
         }

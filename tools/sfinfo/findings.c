@@ -71,10 +71,11 @@ static enum sf_status check_machine(const struct examination *exam, int which,
 /* Only a capture cannot tell whether it may see frame numbers. */
 static enum sf_status need_live_platform(const struct examination *exam, struct sf_error *detail)
 {
-    struct sf_error why;
-    if (sf_machine_check(exam->machine, SF_NEED_FRAME_NUMBERS, &why) == SF_INCONCLUSIVE)
-        return (*detail = why).status;
-    return exam->platform ? SF_OK : (*detail = exam->refusal).status;
+    if (sf_machine_check(exam->machine, SF_NEED_FRAME_NUMBERS, NULL) == SF_INCONCLUSIVE)
+        return SF_INCONCLUSIVE;
+    if (!exam->platform)
+        return sf_fail(detail, SF_UNAVAILABLE, "%s", exam->refusal.message);
+    return SF_OK;
 }
 
 static enum sf_status check_unit(const struct examination *exam, int which, struct sf_error *detail)
@@ -278,6 +279,5 @@ json_t *findings_json(const struct examination *exam, const struct findings *fin
 
 const char *findings_access(const struct examination *exam)
 {
-    struct sf_error why;
-    return need_live_platform(exam, &why) == SF_OK ? sf_access_name(exam->platform->access) : NULL;
+    return need_live_platform(exam, NULL) == SF_OK ? sf_access_name(exam->platform->access) : NULL;
 }
