@@ -34,30 +34,45 @@ static double poisson_tail(double mean, double count)
     return erfc(copysign(sqrt(fmax(0, deviance)), edge - mean)) / 2;
 }
 
-static struct sf_silence_stage stage_for(const struct sf_response *response, uint32_t times,
-                                         struct risk risk)
+/* The second stage takes `growth` times the accesses of the first, and each later one doubles. */
+static void set_stages(const struct sf_response *response, struct sf_silence_plan *plan,
+                       uint32_t times, uint32_t growth)
 {
-    return (struct sf_silence_stage){ times, sf_response_least(response, times, risk.short_count),
-                                      risk.sigmas };
+    for (unsigned i = 0; i < SF_SILENCE_STAGES; i++) {
+        struct risk risk = risks[plan->rigour][i > 0];
+        plan->stages[i] =
+            (struct sf_silence_stage){ times, sf_response_least(response, times, risk.short_count),
+                                       risk.sigmas };
+        times *= i == 0 ? growth : 2;
+    }
 }
 
-static double ns_per_line(const struct sf_gauge *gauge, const struct sf_silence_stage *stage,
-                          size_t lines)
+/* The expected time for each line of a right map, or something above `enough`. */
+static double ns_per_line(const struct sf_gauge *gauge, const struct sf_silence_plan *plan,
+                          double enough)
 {
     const struct sf_response *response = &gauge->response;
-    double touching_ns = response->access_ns * stage->times * (double)lines;
-    double alarms = 0, chance = 0, known = -1;
-    for (unsigned s = 0; s < response->slices; s++) {
-        double background = sf_response_background(response, s, touching_ns + response->reading_ns);
-        if (background != known)
-            chance = poisson_tail(background, limit(stage, background));
-        known = background;
-        alarms += chance;
+    double lines = (double)plan->lines, total = 0, reached = 1, doubt[SF_MAX_SLICES];
+    for (unsigned i = 0; i < SF_SILENCE_STAGES; i++) {
+        const struct sf_silence_stage *stage = &plan->stages[i];
+        double ns = response->reading_ns + response->access_ns * stage->times * lines;
+        total += reached * (ns + (gauge->meter.prefetching ? response->reading_ns : 0)) / lines;
+        if (total > enough)
+            return total;
+
+        double all_cleared = 1, chance = 0, known = -1;
+        for (unsigned s = 0; s < response->slices; s++) {
+            double background = sf_response_background(response, s, ns);
+            if (background != known)
+                chance = poisson_tail(background, limit(stage, background));
+            known = background;
+            doubt[s] = i == 0 ? chance : doubt[s] * chance;
+            all_cleared *= 1 - doubt[s];
+        }
+        reached = 1 - all_cleared;
     }
-    /* Where alarms are common, so are the third and fourth stages. */
-    double again = alarms * (1 + 4 * alarms);
-    double reading_ns = response->reading_ns * (gauge->meter.prefetching ? 2 : 1);
-    return (touching_ns * (1 + 2 * again) + reading_ns * (1 + again)) / (double)lines;
+    /* Past the last stage the lines are measured. A high price keeps that rare. */
+    return total + reached * 10 * response->access_ns * MOST_ACCESSES;
 }
 
 enum sf_status sf_silence_plan(const struct sf_gauge *gauge, struct sf_silence_plan *plan,
@@ -66,25 +81,22 @@ enum sf_status sf_silence_plan(const struct sf_gauge *gauge, struct sf_silence_p
     if (plan->edition == gauge->edition)
         return SF_OK;
     const struct sf_response *response = &gauge->response;
-    const struct risk *risk = risks[plan->rigour];
     double best_ns = response->access_ns * MOST_ACCESSES + 2 * response->reading_ns;
-    uint32_t best_times = 0;
+    struct sf_silence_plan trial = { .rigour = plan->rigour, .edition = gauge->edition };
     for (uint32_t times = 2; times * response->access_ns < best_ns; times += 1 + times / 24) {
-        struct sf_silence_stage stage = stage_for(response, times, risk[0]);
-        for (size_t lines = 1; lines <= SF_MAX_BATCH && stage.least > 0; lines += 1 + lines / 8) {
-            double ns = ns_per_line(gauge, &stage, lines);
-            if (ns < best_ns) {
-                best_ns = ns;
-                best_times = times;
-                plan->lines = lines;
+        for (uint32_t growth = 1; growth <= 2; growth++) {
+            set_stages(response, &trial, times, growth);
+            for (trial.lines = 1; trial.lines <= SF_MAX_BATCH; trial.lines += 1 + trial.lines / 8) {
+                double ns = ns_per_line(gauge, &trial, best_ns);
+                if (ns < best_ns) {
+                    best_ns = ns;
+                    *plan = trial;
+                }
             }
         }
     }
-    if (!best_times)
+    if (plan->edition != gauge->edition)
         return sf_fail(err, SF_INCONCLUSIVE, "the socket is too busy for small weights");
-    for (unsigned i = 0; i < SF_SILENCE_STAGES; i++)
-        plan->stages[i] = stage_for(response, best_times << i, risk[i > 0]);
-    plan->edition = gauge->edition;
     return SF_OK;
 }
 

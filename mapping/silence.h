@@ -14,7 +14,7 @@ struct sf_silence_plan {
     enum sf_rigour rigour;
     unsigned edition; /* of the gauge's response */
     size_t lines;     /* in one test */
-    /* An alarm has the same lines taken again at the next stage, with twice the accesses. */
+    /* An alarm has the same lines taken again at the next stage. */
     struct sf_silence_stage {
         uint32_t times;
         double least;  /* counted by one line */
