@@ -28,7 +28,7 @@ says whether the snoop filter made the slow runs slow. With maps from
 *sfmap*(1) it also predicts the overfull sets and the pages that collide.
 
 *sftest run* runs an unmodified program on a pool of pages, which *--pick*
-chooses so that they do not conflict. See *sftest run --help*.
+chooses so that they do not conflict.
 
 # OPTIONS
 
@@ -118,6 +118,18 @@ chooses so that they do not conflict. See *sftest run --help*.
 
 *--sets* _N_, *--ways* _N_
 	The geometry of each slice's filter in the model.
+
+## run
+
+*--pick*
+	Choose the pool's pages so that they do not conflict.
+
+*--pool* _size_
+	Room for all of the command's large allocations at once.
+
+The options for threads, *--bytes*, *--page-size*, *--pool-factor*, *--dir* and
+*--access* apply too. The command runs as the user who called *sudo*(8), and
+once it has started its exit status is *sftest*'s.
 
 # ENVIRONMENT
 

@@ -52,8 +52,9 @@ static json_t *describe_lacks(const struct session *session)
                  colon ? colon + 2 : omission);
     }
     for (size_t i = 0; i < set->count; i++) {
-        struct sf_error cause;
-        if (sf_platform_need(session->platform, set->events[i].unit, &cause) != SF_OK)
+        struct sf_error cause = session->refusal;
+        if (sf_platform_need(session->platform, set->events[i].unit, &cause) != SF_OK ||
+            !session->counters)
             add_lack(lacks, set->events[i].name, strlen(set->events[i].name), cause.message);
     }
     return lacks;

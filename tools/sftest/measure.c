@@ -17,7 +17,7 @@ static struct {
     enum sf_kernel kernel;
     const char *events;
     bool offsets, verbose;
-} given = { .events = "default" };
+} given;
 
 static enum sf_status set_kernel(const struct cli_option *option, const char *text,
                                  struct sf_error *err)
@@ -88,11 +88,12 @@ static void complete_plan(struct sf_plan *plan)
 
 static enum sf_status choose_events(struct session *session, struct sf_error *err)
 {
-    if (strcasecmp(given.events, "none") == 0)
+    const char *events = given.events ? given.events : "default";
+    if (strcasecmp(events, "none") == 0)
         return SF_OK;
     struct sf_catalog *catalog;
     SF_TRY(sf_catalog_open(session->platform, cli.perfmon, &catalog, err));
-    enum sf_status status = sf_events_parse(catalog, given.events, &session->events, err);
+    enum sf_status status = sf_events_parse(catalog, events, &session->events, err);
     sf_catalog_close(catalog);
     return status;
 }
@@ -127,6 +128,20 @@ static void remark_on_pool(const struct sf_ensemble *ensemble)
                  "run as root to record them");
 }
 
+/* Without an uncore there is little to lose, so counters that nobody asked for by name may go. */
+static enum sf_status open_experiment(struct session *session, struct sf_error *err)
+{
+    struct sf_platform *platform = session->platform;
+    enum sf_status status = sf_experiment_open(platform, &session->workload, &session->events,
+                                               &session->experiment, err);
+    bool refused = status == SF_DENIED || status == SF_UNAVAILABLE || status == SF_BUSY;
+    if (!refused || given.events || cli.platform.access != SF_ACCESS_AUTO ||
+        sf_platform_need(platform, SF_UNIT_CHA, NULL) == SF_OK)
+        return status;
+    session->refusal = *err;
+    return sf_experiment_open(platform, &session->workload, NULL, &session->experiment, err);
+}
+
 /* Whatever can be refused is, before the first register is written. */
 static enum sf_status open_session(struct session *session, struct sf_error *err)
 {
@@ -140,8 +155,7 @@ static enum sf_status open_session(struct session *session, struct sf_error *err
     SF_TRY(find_maps(session, err));
     SF_TRY(sf_ensemble_open(&session->ensemble, machine, &session->workload, &given.plan, err));
     remark_on_pool(&session->ensemble);
-    SF_TRY(sf_experiment_open(session->platform, &session->workload, &session->events,
-                              &session->experiment, err));
+    SF_TRY(open_experiment(session, err));
     session->counters = sf_experiment_counters(session->experiment);
 
     session->results = describe_setup(session);

@@ -12,6 +12,7 @@ struct session {
     struct sf_platform *platform;
     struct sf_workload workload;
     struct sf_event_set events;
+    struct sf_error refusal;   /* why we went on without them, if we did */
     struct sf_slices *slices;  /* NULL without maps */
     struct sf_conflicts tally; /* of lines in each slice; only with `slices` */
     struct sf_ensemble ensemble;
