@@ -91,8 +91,12 @@ static void start_process(void)
     if (pthread_key_create(&process.thread_exit, close_thread) != 0 ||
         !(process.profiler = sf_profiler_new(line)))
         return;
-    if (events && *events)
+    if (events && *events) {
+        sf_ticks before = sf_clock_now(&process.clock);
         process.counting = sf_counting_open(events, secure_getenv("SFKIT_PROBE_MACHINE"));
+        process.profiler->probes[SF_OUTSIDE]->counts.counting =
+            sf_clock_now(&process.clock) - before;
+    }
     pthread_atfork(before_fork, after_fork, after_fork_in_child);
     atexit(at_exit);
 }

@@ -22,7 +22,7 @@ struct sf_probe_counts {
     _Atomic uint64_t events[SF_MAX_PROBE_EVENTS];
     _Atomic uint64_t counted[SF_SCOPE_COUNT]; /* calls that are in `events` */
     _Atomic uint64_t spoiled[SF_SCOPE_COUNT]; /* calls whose counts could not be trusted */
-    _Atomic sf_ticks counting;                /* spent reading counters */
+    _Atomic sf_ticks counting;                /* spent opening and reading counters */
 };
 
 struct sf_probe {

@@ -104,7 +104,8 @@ struct sf_probe_figures sf_snapshot_figures(const struct sf_probe_snapshot *snap
 
 double sf_snapshot_overhead(const struct sf_probe_snapshot *snapshot, enum sf_probe_window window)
 {
-    double overhead = 0;
+    double overhead =
+        window == SF_SINCE_START ? seconds(snapshot, snapshot->outside.probe->counts.counting) : 0;
     for (size_t i = 0; i < snapshot->row_count; i++) {
         const struct sf_probe_row *row = &snapshot->rows[i];
         overhead += (double)row->tallies[window].calls * snapshot->pair_seconds;

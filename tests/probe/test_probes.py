@@ -3,9 +3,10 @@
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, run
+from harness import BUILD, ROOT, need, need_root, run
 
 SCENES = BUILD / "tests" / "probe" / "scenes"
 AWKWARD = ['say "hi", twice', "line\nbreak\ttab", "\x1b[31mred", "back\\slash", "größe", "%s%n", "",
@@ -137,6 +138,17 @@ def test_each_thread_counts_its_own_events(events):
     [main], [other] = (probes(report)[name]["events"] for name in ("main thread", "other thread"))
     assert 1000 <= main["count"] < 1900 and 3000 <= other["count"] < 3900
     assert not main["socket_wide"] and report["problems"] == []
+
+
+@pytest.mark.once
+def test_no_privilege_is_needed():
+    need_root()
+    need(int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) <= 2, "perf_event for users")
+    with open(SCENES) as program:  # the checkout's folders may be closed to that user
+        done = subprocess.run([f"/proc/self/fd/{program.fileno()}", "faults"], user=65534,
+                              pass_fds=[program.fileno()], capture_output=True, check=True,
+                              env={"SFKIT_PROBE_JSON": "-", "SFKIT_PROBE_EVENTS": "page-faults:u"})
+    assert probes(json.loads(done.stderr))["other thread"]["events"][0]["count"] >= 3000
 
 
 def test_an_unknown_event_is_named_and_the_timers_go_on():
