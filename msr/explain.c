@@ -65,7 +65,7 @@ enum sf_status sf_msr_explain_open(struct sf_msr_failure failure, struct sf_erro
         no_right(failure, &why);
     return sf_fail(err, why.status, "cannot open /dev/cpu/%d/%s: %s%s%s", failure.cpu,
                    failure.safe ? "msr_safe" : "msr", strerror(cause),
-                   why.message[0] ? ": " : sf_descriptors_remedy(cause), why.message);
+                   why.message[0] ? "; " : sf_descriptors_remedy(cause), why.message);
 }
 
 static enum sf_status write_refused(const char *root, struct sf_error *err)

@@ -134,7 +134,7 @@ def check_doctor(steps):
 
     found = complaints(steps["doctor"])
     assert not {"processor", "bare_metal", "msr_driver", "msr_privilege", "read"} & {*found}
-    assert steps["doctor"].status == 3 and "back" in found["write"]
+    assert steps["doctor"].status == 3 and "failed its read-back" in found["write"]
     found = complaints(steps["one_socket"])
     assert "socket 0 is outside this cpuset; the allowed CPUs are 2-3" in found["cpuset"]
 
@@ -143,7 +143,7 @@ def check_doctor(steps):
 
 
 def check_refusals(steps):
-    causes = {"no_module": "modprobe msr", "not_root": "only root", "read_back": "back",
+    causes = {"no_module": "modprobe msr", "not_root": "only root", "read_back": "read-back",
               "writes_off": "allow_writes=off", "lockdown": "kernel lockdown"}
     for name, words in causes.items():
         failed(steps[name], 3, words)

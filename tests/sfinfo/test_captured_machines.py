@@ -3,6 +3,8 @@
 import re
 import shutil
 import subprocess
+import tempfile
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -52,9 +54,9 @@ MACHINES = {
 
 
 @pytest.fixture(scope="module")
-def sfinfo(tmp_path_factory):
-    """Runs sfinfo on a capture, which is unpacked once."""
-    folder, ways = tmp_path_factory.mktemp("captures"), {}
+def sfinfo():
+    """Runs sfinfo on a capture, unpacked once and in memory: a disk is slow with 80,000 files."""
+    folder, ways = Path(tempfile.mkdtemp(prefix="sfkit-captures-", dir="/dev/shm")), {}
 
     def on(name, *arguments, runner=run_json, **options):
         if name not in ways:
@@ -105,8 +107,8 @@ def test_a_capture_gives_its_published_counts_identity_and_verdict(sfinfo, name)
 ])
 def test_doctor_names_an_unsupported_processor(sfinfo, name, words):
     report = sfinfo(name, runner=run, status=3).stdout
-    complaints = "".join(line for line in report.splitlines() if line.startswith("MISSING"))
-    assert [word for word in ["unsupported", *words] if word not in complaints] == []
+    complaints = report[report.index("MISSING"):]
+    assert [word for word in ["not supported", *words] if word not in complaints] == []
 
 
 def test_a_guest_that_shows_a_xeon_is_told_that_bare_metal_is_needed(sfinfo):

@@ -66,7 +66,7 @@ def test_doctor_reports_everything_that_is_wrong_in_one_run(tmp_path):
                          "sys/kernel/security/lockdown": "none [integrity] confidentiality\n",
                          "sys/module/msr/parameters/allow_writes": "off\n"})
     report = run("sfinfo", "--sysroot", tmp_path, status=3).stdout
-    missing = [line for line in report.splitlines() if line.startswith("MISSING")]
+    missing = re.findall(r"^MISSING.*(?:\n .*)*", report, re.M)
     remedies = ["bare metal is needed", "echo on > /sys/module/msr/parameters", "--access perf"]
     assert len(missing) == 3 and all(map(str.__contains__, missing, remedies))
 

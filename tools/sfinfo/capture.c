@@ -149,7 +149,14 @@ static enum sf_status copy_all(struct capture *capture, const struct source *sou
 static enum sf_status save_cpuset(struct capture *capture, const struct sf_topology *topology,
                                   struct sf_error *err)
 {
-    SF_TRY(save(capture, "/proc/self/cpuset", "/\n", 2, err));
+    static const char *const files[][2] = {
+        { "/proc/mounts", "cgroup2 /sys/fs/cgroup cgroup2 rw 0 0\n" },
+        { "/proc/self/cpuset", "/\n" },
+        { "/sys/fs/cgroup/cgroup.controllers", "cpuset\n" },
+    };
+    for (size_t i = 0; i < SF_COUNT(files); i++)
+        SF_TRY(save(capture, files[i][0], files[i][1], strlen(files[i][1]), err));
+
     char *cpus = sfinfo_cpu_list(topology, sfinfo_cpu_is_allowed, 0);
     if (!cpus)
         return sf_fail_memory(err);

@@ -152,7 +152,7 @@ enum sf_status sfinfo_print_heading(const struct sf_machine *machine, struct sf_
         sf_text_put(&text, ": ");
         sf_text_visible(&text, processor->name);
     }
-    sf_text_put(&text, machine->is.simulated ? " (simulated)\n" : "\n");
+    sf_text_put(&text, machine->is.simulated ? ", simulated\n" : "\n");
     if (topology->cpu_count > 0) {
         add_count(&text, topology->socket_count, "socket", ", ");
         add_count(&text, topology->node_count, "NUMA node", ", ");

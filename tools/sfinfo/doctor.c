@@ -37,29 +37,54 @@ static const struct cli_syntax syntax = {
     .footer = "Doctor exits with status 3 if slices cannot be mapped and counted here.",
 };
 
-/* The first finding with the same complaint, which may be this one. */
-static const struct finding *first_like(const struct findings *all, const struct finding *found)
+/* Only a finding's first line has its state and its title. */
+struct lines {
+    struct sf_table *table;
+    const char *state, *title;
+};
+
+static void add_line(struct lines *lines, const char *prefix, const char *text)
 {
-    const struct finding *first = all->at;
-    while (strcmp(first->detail.message, found->detail.message) != 0)
-        first++;
-    return first;
+    sf_table_cell(lines->table, "%s", lines->state);
+    sf_table_cell(lines->table, "%s", lines->title);
+    sf_table_cell(lines->table, "%s%s", prefix, text);
+    lines->state = lines->title = "";
+}
+
+/* Like strsep(), for a separator of several characters. */
+static char *take_until(char **rest, const char *separator)
+{
+    char *part = *rest, *end = strstr(part, separator);
+    *rest = end ? end + strlen(separator) : NULL;
+    if (end)
+        *end = '\0';
+    return part;
+}
+
+/* A cause that was given before is not repeated. Any other gets a line, and its remedy the next. */
+static void add_cause(struct lines *lines, const struct findings *all, const struct finding *found,
+                      char *cause)
+{
+    for (const struct finding *earlier = all->at; cause[0] && earlier < found; earlier++) {
+        if (strstr(earlier->detail.message, cause)) {
+            add_line(lines, "as for ", earlier->title);
+            return;
+        }
+    }
+    while (cause)
+        add_line(lines, "", take_until(&cause, "; "));
 }
 
 static enum sf_status print_findings(const struct findings *all, struct sf_error *err)
 {
     struct sf_table *table = sf_table_new("<state|<prerequisite|<cause and remedy");
     for (const struct finding *found = all->at; found < all->at + all->count; found++) {
-        const struct finding *first = first_like(all, found);
         const bool missing = found->state == FINDING_MISSING;
-        sf_table_cell(table, "%s", missing ? "MISSING" : findings_state_name(found->state));
-        sf_table_cell(table, "%s", found->title);
-        if (found->state == FINDING_UNKNOWN)
-            sf_table_cell(table, "%s", "");
-        else if (found->state != FINDING_OK && first != found)
-            sf_table_cell(table, "as for %s", first->title);
-        else
-            sf_table_cell(table, "%s", found->detail.message);
+        struct lines lines = { table, missing ? "MISSING" : findings_state_name(found->state),
+                               found->title };
+        struct sf_error detail = found->detail;
+        for (char *causes = detail.message; causes;)
+            add_cause(&lines, all, found, take_until(&causes, "; also, "));
     }
     return sf_table_print(table, stdout, err);
 }

@@ -28,13 +28,13 @@ static enum sf_status check_processor(const struct examination *exam, int which,
     if (cpu->family >= 0)
         snprintf(numbers, sizeof numbers, ", family %d, model %d, stepping %s", cpu->family,
                  cpu->model, stepping);
-    return sf_fail(detail, SF_UNAVAILABLE,
-                   "unsupported %sprocessor: %s (%s%s); slices and the uncore need a Xeon from %s "
-                   "to %s, and sfstat still counts here through perf_event",
-                   cpu->hybrid ? "hybrid " : "", cpu->name[0] ? cpu->name : cpu->identity,
-                   cpu->vendor[0] ? cpu->vendor : "unknown vendor", numbers,
-                   sf_generation_layouts[0].name,
-                   sf_generation_layouts[sf_generation_layout_count - 1].name);
+    return sf_fail(
+        detail, SF_UNAVAILABLE,
+        "this %sprocessor is not supported: %s (%s%s); slices and the uncore need a Xeon from %s "
+        "to %s, and sfstat still counts here through perf_event",
+        cpu->hybrid ? "hybrid " : "", cpu->name[0] ? cpu->name : cpu->identity,
+        cpu->vendor[0] ? cpu->vendor : "unknown vendor", numbers, sf_generation_layouts[0].name,
+        sf_generation_layouts[sf_generation_layout_count - 1].name);
 }
 
 static enum sf_status check_dies(const struct examination *exam, int which, struct sf_error *detail)
@@ -212,8 +212,8 @@ static struct finding examine(const struct examination *exam, const struct row *
     if (status == SF_INCONCLUSIVE)
         status = replay(json_object_get(recorded, row->key), &found.detail);
 
-    if (status == SF_OK && found.detail.status != SF_OK)
-        found.detail.message[0] = '\0'; /* left over from a way that was tried first */
+    if (status == SF_INCONCLUSIVE || (status == SF_OK && found.detail.status != SF_OK))
+        found.detail.message[0] = '\0'; /* no verdict, or that of a way which was tried first */
     if (status == SF_INCONCLUSIVE)
         found.state = FINDING_UNKNOWN;
     else if (status != SF_OK)
