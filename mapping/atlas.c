@@ -5,6 +5,7 @@
 
 #include "mapping/hash_json.h"
 #include "mapping/sealed.h"
+#include "mapping/span.h"
 #include "report/json.h"
 
 enum {
@@ -127,6 +128,39 @@ static size_t entries_needed(const struct sf_atlas *atlas)
     return end / SF_HUGE_BYTES < MAX_ENTRIES ? end / SF_HUGE_BYTES : MAX_ENTRIES;
 }
 
+/* What entry_by_hash() gives for each of the family's pages. The way from the reference to a page
+ * is the sum of the ways to its gigabyte and within it, so each of those is worked out once. */
+static void enter_family(struct sf_atlas *atlas, const struct node *node, uint32_t index)
+{
+    enum { BLOCK = 512 };
+    const struct sf_family *family = node->hash.families[index];
+    struct sf_span span = { 0 };
+    sf_span_add_family(&span, family);
+    struct sf_term within[BLOCK], block = { 0 };
+    for (uint64_t i = 0; i < BLOCK; i++)
+        within[i] = sf_span_reduce(&span, i * SF_HUGE_BYTES);
+
+    for (uint64_t i = 0; i < atlas->entry_count; i++) {
+        if (i % BLOCK == 0)
+            block = sf_span_reduce(&span, i * SF_HUGE_BYTES ^ family->reference);
+        if (block.address == within[i % BLOCK].address && !atlas->entries[i] &&
+            sf_identity_owns(&node->store->identity, i * SF_HUGE_BYTES))
+            atlas->entries[i] = (node->first_family + index) * SF_HUGE_LINES +
+                                (block.value ^ within[i % BLOCK].value);
+    }
+}
+
+static void enter_node(struct sf_atlas *atlas, const struct node *node)
+{
+    for (uint32_t i = 0; !node->hash.refuted && i < node->hash.family_count; i++)
+        enter_family(atlas, node, i);
+    for (size_t i = 0; i < node->loose.count; i++) {
+        const uint64_t page = node->loose.pages[i];
+        if (page / SF_HUGE_BYTES < atlas->entry_count)
+            atlas->entries[page / SF_HUGE_BYTES] = entry_by_map(node, page);
+    }
+}
+
 static enum sf_status fill(struct sf_atlas *atlas, struct sf_error *err)
 {
     for (size_t i = 0; i < atlas->node_count; i++)
@@ -139,10 +173,10 @@ static enum sf_status fill(struct sf_atlas *atlas, struct sf_error *err)
         return sf_fail_memory(err);
     memset(atlas->maps[0], SF_SLICE_UNKNOWN, SF_HUGE_LINES);
 
-    for (size_t i = 0; i < atlas->node_count; i++)
+    for (size_t i = 0; i < atlas->node_count; i++) {
         SF_TRY(load_node(atlas, &atlas->nodes[i], err));
-    for (size_t i = 0; i < atlas->entry_count; i++)
-        atlas->entries[i] = entry_of(atlas, (uint64_t)i * SF_HUGE_BYTES);
+        enter_node(atlas, &atlas->nodes[i]);
+    }
     return SF_OK;
 }
 

@@ -27,8 +27,8 @@ struct sf_coverage sf_coverage_of(const struct sf_hash *hash, const struct sf_id
     const struct sf_family *family = hash->refuted ? NULL : hash->families[0];
     const uint64_t origin = family ? family->reference : first;
     struct sf_span known = { 0 };
-    for (size_t i = 0; family && i < family->rank; i++)
-        sf_span_add(&known, family->evidence[i].address ^ origin, 0);
+    if (family)
+        sf_span_add_family(&known, family);
 
     struct sf_coverage coverage = { .first_unproven = UINT64_MAX };
     for (uint64_t page = first; page != UINT64_MAX; page = sf_next_page(identity, page + 1)) {

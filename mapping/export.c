@@ -25,13 +25,6 @@ static uint32_t value_of(const struct draft *draft, uint64_t page)
     return sf_span_reduce(&draft->values, page).value;
 }
 
-static void add_directions(struct draft *draft, const struct sf_family *family)
-{
-    for (size_t i = 0; i < family->rank; i++)
-        sf_span_add(&draft->values, family->evidence[i].address ^ family->reference,
-                    family->evidence[i].shift);
-}
-
 static bool add_reference(struct draft *draft, size_t index)
 {
     const struct sf_family *family = draft->families[index];
@@ -62,9 +55,9 @@ static bool try_leader(struct draft *draft, const struct sf_family *leader)
 {
     draft->values = (struct sf_span){ 0 };
     draft->pair->index_bits = SF_INDEX_BITS;
-    add_directions(draft, leader);
+    sf_span_add_family(&draft->values, leader);
     for (size_t i = 0; i < draft->count; i++)
-        add_directions(draft, draft->families[i]);
+        sf_span_add_family(&draft->values, draft->families[i]);
     for (size_t i = 1; i < draft->count; i++)
         if (!add_reference(draft, i))
             return false;

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -181,6 +182,7 @@ static void hidden_physical_addresses_are_an_error_that_names_the_capability(voi
     uint8_t slice;
     assert_int_equal(chmod(f->dir, 0755), 0);
     assert_int_equal(seteuid(user ? user : NOBODY), 0);
+    prctl(PR_SET_DUMPABLE, 1); /* or /proc/self would stay root's */
     const enum sf_status status = sf_slice_of_pointer(f->slices, f->buffer, &slice, &test_err);
     assert_int_equal(seteuid(user), 0);
     assert_fails(status, SF_DENIED, "CAP_SYS_ADMIN");

@@ -38,7 +38,7 @@ struct query {
     size_t answered;
 };
 
-/* Formatting is most of the work of a long query, and printf would take five times as long. */
+/* Formatting is most of the work of a long query, and printf is far slower. */
 static char *put_hex(char *out, uint64_t value)
 {
     *out++ = '0';
@@ -68,8 +68,10 @@ static void add_answer(struct query *query, uint64_t address, unsigned slice)
         end = stpcpy(put_hex(end, address), "\",\"slice\":");
         end = stpcpy(put_slice(end, slice, "null"), "}");
     } else {
-        end = stpcpy(put_hex(end, address), " ");
-        end = stpcpy(put_slice(end, slice, "?"), "\n");
+        end = put_hex(end, address);
+        *end++ = ' ';
+        end = put_slice(end, slice, "?");
+        *end++ = '\n';
     }
     sf_text_add(&query->text, line, (size_t)(end - line));
     query->answered++;
