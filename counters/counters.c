@@ -122,7 +122,7 @@ static enum sf_status lock_sockets(const struct sf_counters *counters, const str
                       (counters->readers[r].socket_wide ? demand->socket_boxes : demand->cpu_pmu);
         if (needed)
             SF_TRY(platform->access == SF_ACCESS_PERF ? sf_guard_share(guard, socket, err)
-                                                      : sf_guard_hold(guard, socket, NULL, err));
+                                                      : sf_guard_hold(guard, socket, err));
     }
     return SF_OK;
 }
@@ -252,7 +252,7 @@ enum sf_status sf_counters_stop_prefetchers(struct sf_counters *counters, int cp
     const struct sf_register control = sf_msr(cpu, SF_MSR_PREFETCHERS);
     const uint64_t bits = platform->discovery->layout->prefetcher_bits;
     uint64_t before, after;
-    SF_TRY(sf_guard_hold(guard, socket, NULL, err));
+    SF_TRY(sf_guard_hold(guard, socket, err));
     if (sf_machine_read_registers(machine, &control, 1, &before, err) != SF_OK)
         return SF_DENIED;
     SF_TRY(sf_guard_save(guard, socket, &control, bits, before, err));

@@ -164,13 +164,15 @@ static enum sf_status follow_journal(const struct sf_guard *guard, const struct 
     return SF_OK;
 }
 
-static enum sf_status recover(const struct sf_guard *guard, const struct ward *ward,
+static enum sf_status recover(const struct sf_guard *guard, const struct ward *ward, bool discard,
                               struct sf_recovery *recovery, struct sf_error *err)
 {
     struct sf_error why;
     if (follow_journal(guard, ward, recovery, &why) != SF_OK) {
-        if (!guard->platform->options.force)
-            return sf_fail(err, sf_failure(why.status), "%s; --force discards it", why.message);
+        /* A bad journal is the machine's state, not the user's mistake. */
+        if (!discard)
+            return sf_fail(err, why.status == SF_INVALID ? SF_UNAVAILABLE : sf_failure(why.status),
+                           "%s; 'sfinfo restore --force' discards it", why.message);
         recovery->outcome = SF_JOURNAL_DISCARDED;
     }
     if (recovery->outcome != SF_JOURNAL_NONE && unlinkat(guard->folder.fd, ward->file, 0) != 0)
@@ -226,20 +228,22 @@ static enum sf_status lock(struct sf_guard *guard, struct ward *ward, bool share
                                 &ward->lock, err);
 }
 
-enum sf_status sf_guard_hold(struct sf_guard *guard, int socket, struct sf_recovery *recovery,
-                             struct sf_error *err)
+enum sf_status sf_guard_recover(struct sf_guard *guard, int socket, bool discard,
+                                struct sf_recovery *out, struct sf_error *err)
 {
     struct ward *ward = ward_of(guard, socket);
-    struct sf_recovery result = { 0 };
-    if (!ward->held) {
-        SF_TRY(lock(guard, ward, false, err));
-        if (ward->lock >= 0)
-            SF_TRY(recover(guard, ward, &result, err));
-        ward->held = true;
-    }
-    if (recovery)
-        *recovery = result;
+    *out = (struct sf_recovery){ 0 };
+    SF_TRY(lock(guard, ward, false, err));
+    if (ward->lock >= 0 && !ward->held)
+        SF_TRY(recover(guard, ward, discard, out, err));
+    ward->held = true;
     return SF_OK;
+}
+
+enum sf_status sf_guard_hold(struct sf_guard *guard, int socket, struct sf_error *err)
+{
+    struct sf_recovery recovery;
+    return sf_guard_recover(guard, socket, false, &recovery, err);
 }
 
 enum sf_status sf_guard_share(struct sf_guard *guard, int socket, struct sf_error *err)

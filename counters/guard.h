@@ -21,9 +21,12 @@ enum sf_status sf_guard_close(struct sf_guard *guard, struct sf_error *err);
 
 /* Take sockets in ascending order, so that waiting runs cannot deadlock. */
 
-/* Locks the socket and undoes what a killed run left there. `recovery` may be NULL. */
-enum sf_status sf_guard_hold(struct sf_guard *guard, int socket, struct sf_recovery *recovery,
-                             struct sf_error *err);
+/* Locks the socket and undoes what a killed run left there. */
+enum sf_status sf_guard_hold(struct sf_guard *guard, int socket, struct sf_error *err);
+
+/* The same, and tells what it found. With `discard`, a journal that cannot be undone is removed. */
+enum sf_status sf_guard_recover(struct sf_guard *guard, int socket, bool discard,
+                                struct sf_recovery *out, struct sf_error *err);
 
 /* For counting through the kernel, which arbitrates among its own users but knows nothing of a run
  * that writes registers. A user with no way into the folder goes on without the lock. */

@@ -47,8 +47,8 @@ static uint64_t switch_bits(const struct sf_generation_layout *layout)
     return layout->global.freeze | layout->global.unfreeze;
 }
 
-void sf_named_msrs(const struct sf_platform *platform, int socket, unsigned slices,
-                   sf_msr_visitor *visit, void *context)
+void sf_named_msrs(const struct sf_platform *platform, int socket, sf_msr_visitor *visit,
+                   void *context)
 {
     const struct sf_generation_layout *layout = platform->discovery->layout;
     const struct sf_socket_boxes *boxes = sf_socket_boxes(platform, socket);
@@ -67,7 +67,7 @@ void sf_named_msrs(const struct sf_platform *platform, int socket, unsigned slic
 
     const struct sf_box_layout *cha = layout->units[SF_UNIT_CHA];
     walk.msr.part = "cha";
-    for (unsigned box = 0; box < slices; box++) {
+    for (unsigned box = 0, slices = sf_slice_limit(platform, socket); box < slices; box++) {
         walk.msr.box = (int)box;
         walk.base = sf_box_base(cha, box);
         visit_row(&walk, cha->box_control, "box control", cha->freeze | cha->freeze_enable);
@@ -138,7 +138,7 @@ struct sf_permit sf_named_permit(const struct sf_platform *platform, int socket,
     const struct sf_cpu *cpu = sf_topology_cpu(&platform->machine->is.topology, reg->cpu);
     struct lookup lookup = { .number = reg->address };
     if (!cpu || cpu->socket == socket)
-        sf_named_msrs(platform, socket, sf_slice_limit(platform, socket), match_msr, &lookup);
+        sf_named_msrs(platform, socket, match_msr, &lookup);
     return lookup.permit;
 }
 

@@ -15,9 +15,9 @@ struct sf_named_msr {
 
 typedef void sf_msr_visitor(void *context, const struct sf_named_msr *msr);
 
-/* Visits the MSRs of a socket of a known Xeon, taking it to have `slices` slices. */
-void sf_named_msrs(const struct sf_platform *platform, int socket, unsigned slices,
-                   sf_msr_visitor *visit, void *context);
+/* Visits the MSRs of a socket of a known Xeon, for as many slices as its generation can have. */
+void sf_named_msrs(const struct sf_platform *platform, int socket, sf_msr_visitor *visit,
+                   void *context);
 
 struct sf_permit {
     uint64_t writable; /* 0 unless the layout names the register for this socket */

@@ -45,10 +45,13 @@ static enum sf_status describe(struct sf_platform *platform, struct sf_error *er
         platform->sockets[s] = (struct sf_socket){ .id = id, .cpu = reachable ? cpu->id : -1 };
     }
     found->layout = sf_generation_identify(&platform->machine->is.processor);
-    if (found->layout) {
-        platform->generation = found->layout->generation;
-        platform->generation_name = found->layout->name;
-    }
+    if (!found->layout)
+        return SF_OK;
+    platform->generation = found->layout->generation;
+    platform->generation_name = found->layout->name;
+    for (size_t s = 0; found->layout->global.msr && s < platform->socket_count; s++)
+        sf_add_switch(platform, platform->sockets[s].id,
+                      sf_msr(platform->sockets[s].cpu, found->layout->global.msr));
     return SF_OK;
 }
 
@@ -70,8 +73,6 @@ static enum sf_status find_boxes(struct sf_platform *platform, struct sf_error *
             return sf_fail(err, SF_INVALID, "--slices %u: %s has registers for at most %u",
                            socket->slices, platform->generation_name,
                            sf_slice_limit(platform, socket->id));
-        if (found->layout->global.msr)
-            sf_add_switch(platform, socket->id, sf_msr(socket->cpu, found->layout->global.msr));
     }
     return SF_OK;
 }

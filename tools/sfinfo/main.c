@@ -24,6 +24,9 @@ static const struct cli_command commands[] = {
     { .name = "topology", .main = sfinfo_topology },
     { .name = "identity", .main = sfinfo_identity },
     { .name = "capture", .main = sfinfo_capture },
+    { .name = "restore", .main = sfinfo_restore },
+    { .name = "allowlist", .main = sfinfo_allowlist },
+    { .name = "selftest", .main = sfinfo_selftest },
     { 0 },
 };
 
