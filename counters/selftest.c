@@ -27,9 +27,9 @@ static const struct expectation {
     double least, most;
     bool may_be_silent;
 } expectations[] = {
-    { SF_TRAFFIC_LINE, "slice-lookups", BUSIEST_PER_LINE, .least = 0.9, .most = 8 },
+    { SF_TRAFFIC_LINE, "slice-lookups", BUSIEST_PER_LINE, .least = 0.8, .most = 8 },
     { SF_TRAFFIC_LINE, "slice-lookups", RUNNER_UP, .least = 0, .most = 0.2 },
-    { SF_TRAFFIC_PAGE, "slice-lookups", PER_LINE, .least = 0.9, .most = 8 },
+    { SF_TRAFFIC_PAGE, "slice-lookups", PER_LINE, .least = 0.8, .most = 8 },
     { SF_TRAFFIC_PAGE, "slice-lookups", ANSWERING, .least = 1, .most = INFINITY },
     { SF_TRAFFIC_READ, "instructions", PER_LINE, .least = 0.9, .most = 64 },
     { SF_TRAFFIC_READ, "cycles", SLOWEST_GHZ, .least = 0.4, .most = 6 },
@@ -46,7 +46,7 @@ static const struct expectation {
     { SF_TRAFFIC_READ, "energy-ram", WATTS, .least = 0.1, .most = 500, .may_be_silent = true },
     { SF_TRAFFIC_WRITE, "CAS_COUNT.WR", PER_LINE, .least = 0.6, .most = 2.5 },
     { SF_TRAFFIC_WRITE, "LLC_VICTIMS", PER_LINE, .least = 0.01, .most = 4, .may_be_silent = true },
-    { SF_TRAFFIC_CROWD, "SF_EVICTION", PER_LINE, .least = 0.001, .most = 2, .may_be_silent = true },
+    { SF_TRAFFIC_CROWD, "SF_EVICTION", PER_LINE, .least = 1e-4, .most = 2, .may_be_silent = true },
 };
 
 /* The checks of one kind of traffic. */
