@@ -13,7 +13,7 @@ _sfkit() {
             sed -nE 's/^ +(-., )?(--[a-z][a-z-]*).*/\2/p')
     elif [[ $COMP_CWORD -eq 1 ]]; then
         choices=$("$tool" --help 2>/dev/null |
-            sed -nE "s/^(usage:)? +${tool##*/} \[?([a-z]+)\b.*/\2/Ip")
+            sed -nE "s/^(  | +${tool##*/} )([a-z]+) .*/\2/p")
     fi
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word" | sort -u)
 }

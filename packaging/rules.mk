@@ -3,7 +3,13 @@
 SHARE := $(PREFIX)/share
 MAN_PAGES := $(if $(shell command -v scdoc),$(patsubst %.scd,$(BUILD)/%,$(wildcard man/*.scd)))
 
-.PHONY: install man deb
+.PHONY: install man deb FORCE
+
+# `sftest run` has the shim's folder compiled in, so it is rebuilt when that changes.
+$(BUILD)/obj/tools/sftest/run.o: $(BUILD)/libdir
+$(BUILD)/libdir: FORCE
+	@mkdir -p $(@D)
+	@echo '$(LIBDIR)' | cmp -s - $@ || echo '$(LIBDIR)' >$@
 
 man: $(MAN_PAGES)
 

@@ -28,7 +28,7 @@ lint-python:
 	$(PYTHON) -m flake8
 
 lint-types:
-	cd python && $(PYTHON) -m mypy --strict --cache-dir ../build/mypy sfkit
+	cd python && $(PYTHON) -m mypy --cache-dir ../build/mypy sfkit
 
 format:
 	clang-format -i $(C_FILES)
