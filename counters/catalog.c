@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "counters/builtin.h"
+#include "counters/counters.h"
 #include "counters/fields.h"
 #include "counters/perf_events.h"
 #include "counters/perfmon.h"
@@ -97,7 +98,7 @@ enum sf_status sf_catalog_check(const struct sf_catalog *catalog,
     if (entry->obstacle)
         return sf_fail(err, SF_UNAVAILABLE, "%s", entry->obstacle);
     if (entry->event.unit != SF_UNIT_PERF)
-        return sf_platform_need(catalog->platform, entry->event.unit, err);
+        return sf_event_countable(catalog->platform, &entry->event, err);
     return sf_perf_event_check(catalog->platform->machine, &entry->event, err);
 }
 
@@ -198,7 +199,7 @@ static enum sf_status unknown_name(const struct sf_catalog *catalog, const char 
     }
     nearest.wanted = name;
     struct sf_error why;
-    sf_nearest_fail(&nearest, "event", &why);
+    sf_nearest_fail(&nearest, "event", SF_EVENT_LISTER, &why);
     bool hint = strchr(name, '.') && json_array_size(catalog->documents) == 0;
     return sf_fail(err, SF_INVALID, "%s%s", why.message,
                    hint ? " (--perfmon PATH adds the rest of Intel's names)" : "");

@@ -5,6 +5,8 @@
 
 #include "counters/events.h"
 
+#define SF_EVENT_LISTER "sfinfo events"
+
 struct sf_catalog_entry {
     struct sf_event event;
     const char *aliases; /* separated by spaces */

@@ -81,7 +81,7 @@ enum sf_status sf_perf_pmus_named(struct sf_machine *machine, const char *name,
         return SF_OK;
     sf_names_free(out);
     if (nearest.count > 0)
-        return sf_nearest_fail(&nearest, "PMU", err);
+        return sf_nearest_fail(&nearest, "PMU", SF_EVENT_LISTER, err);
     return sf_fail(err, SF_UNAVAILABLE, "the kernel has no PMU called '%.80s'", name);
 }
 
@@ -94,7 +94,7 @@ static enum sf_status unknown_event(const struct sf_perf_pmu *pmu, const char *n
     for (size_t i = 0; i < names.count; i++)
         sf_nearest_offer(&nearest, names.names[i]);
     sf_names_free(&names);
-    return sf_nearest_fail(&nearest, "event", err);
+    return sf_nearest_fail(&nearest, "event", SF_EVENT_LISTER, err);
 }
 
 static enum sf_status apply_term(const struct sf_perf_pmu *pmu, const char *term,

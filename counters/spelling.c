@@ -64,7 +64,7 @@ static size_t edit_distance(const char *a, const char *b)
     return rows[m % 3][n];
 }
 
-static bool contains(const char *name, const char *part)
+bool sf_name_contains(const char *name, const char *part)
 {
     for (; *name; name++)
         if (sf_name_after(name, part))
@@ -78,7 +78,7 @@ void sf_nearest_offer(struct sf_nearest *nearest, const char *name)
     if (length >= SF_NAME_BYTES || strlen(name) >= SF_NAME_BYTES)
         return;
     size_t distance = edit_distance(nearest->wanted, name);
-    if (length >= 3 && contains(name, nearest->wanted))
+    if (length >= 3 && sf_name_contains(name, nearest->wanted))
         distance = least(distance, 2);
     if (distance > 1 + length / 3)
         return;
@@ -98,11 +98,11 @@ void sf_nearest_offer(struct sf_nearest *nearest, const char *name)
 }
 
 enum sf_status sf_nearest_fail(const struct sf_nearest *nearest, const char *what,
-                               struct sf_error *err)
+                               const char *lister, struct sf_error *err)
 {
     if (nearest->count == 0)
-        return sf_fail(err, SF_INVALID, "unknown %s '%.100s'; 'sfinfo events' lists what there is",
-                       what, nearest->wanted);
+        return sf_fail(err, SF_INVALID, "unknown %s '%.100s'; '%s' lists what there is", what,
+                       nearest->wanted, lister);
 
     char list[SF_SUGGESTIONS * (SF_NAME_BYTES + 4)];
     size_t used = 0;

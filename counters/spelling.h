@@ -11,6 +11,7 @@ enum { SF_NAME_BYTES = 96, SF_SUGGESTIONS = 4 };
 bool sf_name_equal(const char *a, const char *b);
 /* What follows `prefix` in `name`, compared likewise; NULL if it does not start so. */
 const char *sf_name_after(const char *name, const char *prefix);
+bool sf_name_contains(const char *name, const char *part);
 /* Copies the next word of a list separated by spaces, and steps over it. False at the end. */
 bool sf_name_next(const char **list, char name[static SF_NAME_BYTES]);
 /* Short enough, and only of ASCII's visible characters. */
@@ -27,6 +28,6 @@ struct sf_nearest {
 };
 
 void sf_nearest_offer(struct sf_nearest *nearest, const char *name);
-/* SF_INVALID: "unknown WHAT 'x'; did you mean a, b or c?" */
+/* SF_INVALID: "unknown WHAT 'x'; did you mean a, b or c?" With none, it points to `lister`. */
 enum sf_status sf_nearest_fail(const struct sf_nearest *nearest, const char *what,
-                               struct sf_error *err);
+                               const char *lister, struct sf_error *err);

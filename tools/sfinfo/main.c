@@ -27,6 +27,8 @@ static const struct cli_command commands[] = {
     { .name = "restore", .main = sfinfo_restore },
     { .name = "allowlist", .main = sfinfo_allowlist },
     { .name = "selftest", .main = sfinfo_selftest },
+    { .name = "events", .main = sfinfo_events },
+    { .name = "layout", .main = sfinfo_layout },
     { 0 },
 };
 
