@@ -35,6 +35,11 @@ const char *sf_figure_name(enum sf_figure figure)
     return figures[figure].name;
 }
 
+enum sf_role sf_figure_role(enum sf_figure figure)
+{
+    return figures[figure].needs[0];
+}
+
 bool sf_figure_counted(const struct sf_tally *tally, enum sf_figure figure)
 {
     const enum sf_role *needs = figures[figure].needs;

@@ -27,7 +27,8 @@ enum sf_figure {
     SF_FIGURE_COUNT,
 };
 
-const char *sf_figure_name(enum sf_figure figure); /* "ipc", "read_gb_per_s" */
+const char *sf_figure_name(enum sf_figure figure);  /* "ipc", "read_gb_per_s" */
+enum sf_role sf_figure_role(enum sf_figure figure); /* the one that it is chiefly about */
 /* Whether the tally has the roles that the figure needs. */
 bool sf_figure_counted(const struct sf_tally *tally, enum sf_figure figure);
 

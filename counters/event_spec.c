@@ -1,5 +1,6 @@
 #include "counters/event_spec.h"
 
+#include <linux/perf_event.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -26,6 +27,11 @@ bool sf_event_has_modes(const struct sf_event *event)
 {
     return event->unit == SF_UNIT_CORE || event->unit == SF_UNIT_FIXED ||
            (event->unit == SF_UNIT_PERF && sf_perf_event_has_modes(event));
+}
+
+bool sf_event_is_software(const struct sf_event *event)
+{
+    return event->unit == SF_UNIT_PERF && event->perf.type == PERF_TYPE_SOFTWARE;
 }
 
 static enum sf_status choose_counter(const struct spec *spec, struct sf_event *event,

@@ -10,4 +10,6 @@ enum { SF_MAX_SET_EVENTS = 256 };
 enum sf_status sf_event_spec_parse(const struct sf_catalog *catalog, char *text, int counter,
                                    struct sf_event_set *set, struct sf_error *err);
 
+/* Whether it can tell user mode from the kernel. */
 bool sf_event_has_modes(const struct sf_event *event);
+bool sf_event_is_software(const struct sf_event *event);

@@ -219,7 +219,9 @@ static void settle_modes(struct parser *parser, size_t index)
     struct sf_event *event = &parser->set.events[index];
     if (parser->cpustat_style && sf_event_has_modes(event) && event->user && event->kernel) {
         event->user = !has_mode(parser, "nouser", index);
-        event->kernel = !event->user || has_mode(parser, "sys", index);
+        /* A context switch, for one, has no user mode to be counted in. */
+        event->kernel =
+            !event->user || has_mode(parser, "sys", index) || sf_event_is_software(event);
     }
     if (event->user != event->kernel)
         sf_event_keep_mode(event, event->user);
