@@ -55,9 +55,14 @@ const struct sf_builtin_event sf_builtin_events[] = {
     { "SF_EVICTION", "sf-evictions", ALL & ~HSX, CHA(0x3d, 0x07, 0),
       IS("lines that the snoop filter evicted for lack of room"), .role = SF_ROLE_SF_EVICTIONS,
       .unconfirmed = SPR },
+#define IN_STATE(state) IS("those of them that were " state), .unconfirmed = SPR
+    { "SF_EVICTION.M_STATE", "", ALL & ~HSX, CHA(0x3d, 0x01, 0), IN_STATE("modified") },
+    { "SF_EVICTION.E_STATE", "", ALL & ~HSX, CHA(0x3d, 0x02, 0), IN_STATE("exclusive") },
+    { "SF_EVICTION.S_STATE", "", ALL & ~HSX, CHA(0x3d, 0x04, 0), IN_STATE("shared") },
 #define DATA_READS IS("data reads looked up in the slice"), .role = SF_ROLE_LOOKUPS
     { "LLC_LOOKUP.DATA_READ", "slice-lookups", HSX | SKX, CHA(0x34, 0x03, 0), DATA_READS },
-    { "LLC_LOOKUP.DATA_READ", "", ICX | SPR | GNR, CHA(0x34, 0xff, 0x1bc1), DATA_READS },
+    { "LLC_LOOKUP.DATA_READ", "LLC_LOOKUP.DATA_RD", ICX | SPR | GNR, CHA(0x34, 0xff, 0x1bc1),
+      DATA_READS },
 #define DATA_MISSES IS("data reads that missed the slice")
     { "LLC_LOOKUP.DATA_READ_MISS", "", ICX, CHA(0x34, 0x01, 0x1bc1), DATA_MISSES },
     { "LLC_LOOKUP.DATA_READ_MISS", "", SPR | GNR, CHA(0x34, 0x01, 0x1fc1), DATA_MISSES },

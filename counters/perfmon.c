@@ -166,10 +166,11 @@ static enum sf_status read_event(const json_t *json, enum sf_generation generati
     SF_TRY(read_counters(json, entry, err));
     sf_event_apply_rules(&entry->event, generation);
 
-    /* Haswell's lists name the opcode and node filter, and leave its value to the user. */
-    if (generation == SF_GEN_HSX && strstr(text_of(json, "Filter"), "Filter1") &&
-        unit == SF_UNIT_CHA && !entry->event.filtered[1])
-        entry->needs_filters = 1 << 1;
+    /* Before Ice Lake, some events name a filter and leave its value to the user. */
+    static const char *const filters[SF_MAX_FILTERS] = { "Filter0", "Filter1" };
+    for (unsigned i = 0; i < SF_MAX_FILTERS && unit == SF_UNIT_CHA && generation < SF_GEN_ICX; i++)
+        if (sf_name_contains(text_of(json, "Filter"), filters[i]) && !entry->event.filtered[i])
+            entry->needs_filters |= 1U << i;
     return SF_OK;
 }
 

@@ -42,12 +42,11 @@ static bool any_event(const struct selection *selection, bool (*test)(const stru
 }
 
 static enum sf_status choose_default_set(struct selection *selection,
-                                         const struct sf_catalog *catalog, bool for_explain,
-                                         struct sf_error *err)
+                                         const struct sf_catalog *catalog, struct sf_error *err)
 {
     struct sf_event_set *set = &selection->sets[0];
     selection->set_count = 1;
-    selection->texts[0] = for_explain ? "default" : "ipc,evictions,memory,power";
+    selection->texts[0] = "ipc,evictions,memory,power";
     SF_TRY(sf_events_parse(catalog, selection->texts[0], set, err));
     if (set->count > 0)
         return SF_OK;
@@ -63,7 +62,7 @@ static enum sf_status choose_sets(struct selection *selection, const struct sf_c
                                   const struct options *options, struct sf_error *err)
 {
     if (options->set_count == 0)
-        SF_TRY(choose_default_set(selection, catalog, options->pages, err));
+        SF_TRY(choose_default_set(selection, catalog, err));
     for (size_t s = 0; s < options->set_count; s++) {
         selection->texts[s] = options->sets[s];
         SF_TRY(sf_events_parse(catalog, options->sets[s], &selection->sets[s], err));
