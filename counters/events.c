@@ -289,19 +289,29 @@ static bool count_alike(const struct sf_event *a, const struct sf_event *b)
            memcmp(a->perf.config, b->perf.config, sizeof a->perf.config) == 0;
 }
 
+static bool has_own_counter(const struct sf_event *event)
+{
+    return event->unit == SF_UNIT_FIXED || event->unit == SF_UNIT_RAPL;
+}
+
 /* Events of one role add up in the figures, so only one name's events may keep it. */
-static void keep_roles_apart(struct parser *parser)
+static enum sf_status keep_roles_apart(struct parser *parser, struct sf_error *err)
 {
     struct sf_event *events = parser->set.events;
     for (size_t i = 0; i < parser->set.count; i++) {
         for (size_t j = 0; j < parser->set.count && events[i].role != SF_ROLE_NONE; j++) {
-            bool needs_role = events[i].unit == SF_UNIT_FIXED || events[i].unit == SF_UNIT_RAPL;
-            bool has_priority = j < i || events[j].unit == SF_UNIT_FIXED;
-            if (events[j].role == events[i].role && parser->wholes[j] != parser->wholes[i] &&
-                has_priority && !needs_role)
+            if (events[j].role != events[i].role || parser->wholes[j] == parser->wholes[i])
+                continue;
+            if (!has_own_counter(&events[i]) && (j < i || has_own_counter(&events[j])))
                 events[i].role = SF_ROLE_NONE;
+            else if (has_own_counter(&events[j]) && strcmp(events[i].name, events[j].name) != 0)
+                return sf_fail(err, SF_INVALID,
+                               "%s and %s need the same fixed counter; give one a general counter "
+                               "with picN=, or put it in another set",
+                               events[i].name, events[j].name);
         }
     }
+    return SF_OK;
 }
 
 static enum sf_status drop_repeats(struct sf_event_set *set, struct sf_error *err)
@@ -331,7 +341,7 @@ static enum sf_status parse(struct parser *parser, char *list, struct sf_error *
     SF_TRY(apply_attributes(parser, err));
     for (size_t i = 0; i < parser->set.count; i++)
         settle_modes(parser, i);
-    keep_roles_apart(parser);
+    SF_TRY(keep_roles_apart(parser, err));
     return drop_repeats(&parser->set, err);
 }
 

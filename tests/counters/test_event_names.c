@@ -237,12 +237,13 @@ static void a_figure_never_gets_a_count_twice_or_in_part(void **state)
         { "INST_RETIRED.ANY_P,instructions", SF_ROLE_INSTRUCTIONS, 1 },
         { "loads:u,loads:k,loads", SF_ROLE_LOADS, 1 },
         { "ipc,instructions", SF_ROLE_INSTRUCTIONS, 1 },
-        { "power,cpu/cycles,name=a/,cycles", SF_ROLE_CYCLES, 1 },
+
     };
     for (size_t i = 0; i < SF_COUNT(cases); i++) {
         assert_ok(test_parse(cases[i].text));
         assert_int_equal(with_role(&t->set, cases[i].role), cases[i].count);
     }
+    assert_fails(test_parse("cpu/cycles,name=again/,cycles"), SF_INVALID, "same fixed counter");
 }
 
 static void perfs_pmus_are_read_from_sysfs(void **state)

@@ -59,10 +59,10 @@ static enum sf_status take(void *context, const struct reading *reading, struct 
     return SF_OK;
 }
 
-static const struct amount *sample(struct rig *rig, uint64_t seconds, uint64_t turns)
+static const struct amount *sample(struct rig *rig, uint64_t ms, uint64_t turns)
 {
     struct sampler sampler = { rig->counters,
-                               { seconds * SF_NS_PER_S, .turns = turns, .sets = 1 },
+                               { ms * 1000000, .turns = turns, .sets = 1 },
                                &(struct sf_alarm){ 0 },
                                .take = take,
                                .context = rig };
@@ -102,7 +102,7 @@ static void three_wraps_within_one_interval_give_the_exact_total(void **state)
     struct rig rig;
     open_rig(&rig, "sim:skx4,noise=none", "lookups");
     rig.meddle = add_an_eighth_of_a_wrap;
-    const struct amount *totals = sample(&rig, 3700, 1);
+    const struct amount *totals = sample(&rig, 3700000, 1);
     assert_true(rig.added > 3 * WRAP);
     assert_int_equal(totals[2].count, rig.added);
     assert_int_equal(totals[2].flags, 0);
@@ -151,7 +151,7 @@ static void a_full_sample_reads_only_what_it_needs_and_from_the_right_cpus(void 
     open_rig(&rig, "sim:skx24,sockets=2,smt=2,watchdog=0", "default,power");
     assert_int_equal(rig.selection.cpu_count, 96);
     const uint64_t strays = sf_sim_tally(rig.t->machine).wrong_cpu_reads;
-    sample(&rig, 1, 3);
+    sample(&rig, 10, 3);
     assert_int_equal(sf_sim_tally(rig.t->machine).wrong_cpu_reads, strays);
 
     /* Each counter once, a channel's in two halves; and once, each control that could spoil it. */

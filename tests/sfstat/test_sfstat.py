@@ -14,7 +14,7 @@ import pytest
 import sfkit
 from harness import run, tool
 
-UNCORE_HZ = 2_400_000_000  # the simulated CHA's clock
+UNCORE_HZ = 2_000_000_000  # the simulated CHA's clock
 SMALL = "sim:skx4,sockets=2"
 
 
@@ -32,6 +32,10 @@ def table(*arguments, spec=SMALL):
 
 def read_lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def totals_by_event(dump):
+    return dump.deltas().groupby("event", observed=True)["delta"].sum().to_dict()
 
 
 def test_rows_are_cpustats_with_a_total_that_is_their_sum():
@@ -132,11 +136,11 @@ def test_a_period_rests_between_rounds_and_count_counts_rounds():
 
 def test_one_long_interval_is_exact_across_three_wraps_of_either_width(tmp_path):
     (tick, _), _ = sample("sim:skx2", "-c", "CHA_CLOCKTICKS,energy-pkg", "-o", tmp_path / "d",
-                          "100h", 1)
+                          "150h", 1)
     cha, _, energy = tick["rows"]
     assert cha["counts"]["CHA_CLOCKTICKS"] > 3 * 2**48
     assert abs(cha["counts"]["CHA_CLOCKTICKS"] - round(cha["running"] * UNCORE_HZ)) <= 1
-    assert energy["joules"]["energy-pkg"] == pytest.approx(100 * 360_000)
+    assert energy["joules"]["energy-pkg"] == pytest.approx(100 * 150 * 3600)
     assert all(line["poll"] for line in read_lines(tmp_path / "d")[2:-1])
 
 

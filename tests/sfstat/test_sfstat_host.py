@@ -13,11 +13,11 @@ import pytest
 from harness import huge_pages, need, need_root, run, run_json, tool
 
 CPUS = sorted(os.sched_getaffinity(0))
-FAULT_20000_PAGES = [sys.executable, "-S", "-c", """
+FAULT_50000_PAGES = [sys.executable, "-S", "-c", """
 import mmap
-memory = mmap.mmap(-1, 20000 * 4096, mmap.MAP_PRIVATE)
+memory = mmap.mmap(-1, 50000 * 4096, mmap.MAP_PRIVATE)
 memory.madvise(mmap.MADV_NOHUGEPAGE)
-memory[::4096] = b"x" * 20000
+memory[::4096] = b"x" * 50000
 """]
 HOLD_TWO_HUGE_PAGES = """
 import ctypes, mmap, struct, time
@@ -51,7 +51,7 @@ def test_counts_are_within_one_percent_of_perf_stats_for_the_same_process(tmp_pa
     need(shutil.which("perf"), "perf")
     events = "task-clock,page-faults,minor-faults" + (
         ",msr/tsc/" if Path("/sys/bus/event_source/devices/msr").exists() else "")
-    work = [*FAULT_20000_PAGES[:-1], FAULT_20000_PAGES[-1] + "sum(range(10**7))"]
+    work = [*FAULT_50000_PAGES[:-1], FAULT_50000_PAGES[-1] + "sum(range(10**7))"]
     fifo = tmp_path / "gate"
     os.mkfifo(fifo)
     script = f'echo $$; read go < {fifo}; exec "$@"'
@@ -64,7 +64,7 @@ def test_counts_are_within_one_percent_of_perf_stats_for_the_same_process(tmp_pa
             report = perf.communicate("\n")[1]
     theirs = {row[2]: float(row[0]) * (1e6 if row[1] == "msec" else 1)
               for row in (line.split(",") for line in report.splitlines()) if len(row) > 2}
-    assert counts["page-faults"] > 20000
+    assert counts["page-faults"] > 50000
     assert counts == pytest.approx(theirs, rel=0.01)
 
 
@@ -160,10 +160,10 @@ def test_the_command_runs_as_the_caller_unpinned_and_without_our_descriptors(tmp
 
 def test_a_commands_children_are_counted_and_its_intervals_add_up():
     *ticks, total = lines_of(run("sfstat", "--json", "-c", "faults", "5ms", "--", "sh", "-c",
-                                 '"$@"; true', "sh", *FAULT_20000_PAGES).stdout)
+                                 '"$@"; true', "sh", *FAULT_50000_PAGES).stdout)
     assert len(ticks) > 1
     assert sum(tick["rows"][0]["counts"]["page-faults"] for tick in ticks) == (
-        total["rows"][0]["counts"]["page-faults"]) > 20000
+        total["rows"][0]["counts"]["page-faults"]) > 50000
 
 
 def test_a_refused_event_means_that_the_command_never_runs(tmp_path):
