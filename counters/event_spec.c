@@ -185,7 +185,7 @@ static enum sf_status parse_unit(const struct spec *spec, const char *name, stru
 {
     const struct sf_platform *platform = spec->catalog->platform;
     const enum sf_unit unit = unit_called(name);
-    struct sf_error why = { SF_OK };
+    struct sf_error why = { 0 };
     if (unit != SF_UNIT_PERF && sf_platform_need(platform, unit, &why) == SF_OK &&
         platform->generation != SF_GEN_NONE)
         return parse_fields(spec, unit, err);

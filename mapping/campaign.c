@@ -79,7 +79,10 @@ enum sf_status sf_campaign_open(struct sf_campaign *campaign, struct sf_platform
     *campaign = (struct sf_campaign){
         .options = *options,
         .host = is->settings.host,
-        .pool = { platform->machine, node, options->page_size, options->or_transparent },
+        .pool = { .machine = platform->machine,
+                  .node = node,
+                  .size = options->page_size,
+                  .or_transparent = options->or_transparent },
     };
     SF_TRY(sf_platform_need(platform, SF_UNIT_CHA, err));
     struct sf_identity identity;

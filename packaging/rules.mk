@@ -40,4 +40,5 @@ deb:
 	rm -rf build/deb
 	mkdir -p build/deb/sfkit
 	git ls-files -z | xargs -0 cp --parents -t build/deb/sfkit
-	cd build/deb/sfkit && env -u MAKEFLAGS -u MAKELEVEL dpkg-buildpackage --build=binary --no-sign
+	cd build/deb/sfkit && env -u MAKEFLAGS -u MAKELEVEL PATH=/usr/sbin:/usr/bin:/sbin:/bin \
+		dpkg-buildpackage --build=binary --no-sign

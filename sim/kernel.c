@@ -296,8 +296,10 @@ static enum sf_status cast_stand_in(const struct sim *sim, struct stand_in *out,
     const size_t count = (run->threads * run->bytes_per_thread + SF_HUGE_BYTES - 1) / SF_HUGE_BYTES;
     if (count == 0 || count >= sim->node_bytes / SF_HUGE_BYTES)
         return sf_fail(err, SF_UNAVAILABLE, "the simulated machine has no room for a process");
-    out->pages =
-        (struct sim_pages){ .public = { SF_PAGE_2M, SF_HUGE_BYTES, count }, .slots = out->slots };
+    out->pages = (struct sim_pages){
+        .public = { .size = SF_PAGE_2M, .page_bytes = SF_HUGE_BYTES, .count = count },
+        .slots = out->slots
+    };
     for (size_t i = 0, n = 0; i < count; n++) {
         out->slots[i].physical = sf_sim_shuffled_frame(sim, first->node, sim->processes, n);
         i += out->slots[i].physical != 0;

@@ -77,7 +77,7 @@ def completions(prefix, *words):
 
 def test_a_clone_built_by_clang_installs_and_works_without_its_checkout(tmp_path):
     checkout, prefix = clone(tmp_path), tmp_path / "prefix"
-    build = ["make", "-j2", "CC=clang", "CFLAGS=-O0", "WERROR=1"]
+    build = ["make", "--silent", "--keep-going", "-j2", "CC=clang", "CFLAGS=-O0", "WERROR=1"]
     call(*build, cwd=checkout)
     call(*build, "install", f"PREFIX={prefix}", f"DESTDIR={tmp_path}/stage", cwd=checkout)
     shutil.move(f"{tmp_path}/stage{prefix}", prefix)
@@ -94,7 +94,7 @@ def test_a_clone_built_by_clang_installs_and_works_without_its_checkout(tmp_path
 
 def test_the_debian_packages_pass_lintian_and_work(tmp_path):
     checkout, root = clone(tmp_path), tmp_path / "root"
-    call("make", "deb", cwd=checkout, DEB_BUILD_OPTIONS="parallel=2 noopt noautodbgsym")
+    call("make", "--silent", "deb", cwd=checkout, DEB_BUILD_OPTIONS="parallel=2 noopt noautodbgsym")
     packages = sorted((checkout / "build/deb").glob("*.deb"))
     assert [path.name.split("_")[0] for path in packages] == [
         "libsfkit-dev", "libsfkit1", "python3-sfkit", "sfkit"]
