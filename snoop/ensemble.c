@@ -80,6 +80,23 @@ static enum sf_status draw(struct sf_ensemble *ensemble, struct sf_error *err)
     return SF_OK;
 }
 
+/* A page that moved is no longer where the pool says, and would fail every trial that drew it. */
+static enum sf_status retire_moved_pages(struct sf_ensemble *ensemble, struct sf_error *err)
+{
+    struct sf_machine *machine = ensemble->machine;
+    struct sf_pages *pool = ensemble->pool;
+    size_t needed = ensemble->pages_a_trial, in_use = ensemble->plan.pick ? pool->count : needed;
+    if (sf_machine_check_pages(machine, pool, 0, in_use, NULL) != SF_DISTURBED)
+        return SF_OK;
+    for (size_t slot = pool->count; slot-- > 0 && pool->count > needed;) {
+        if (sf_machine_check_pages(machine, pool, slot, 1, NULL) != SF_DISTURBED)
+            continue;
+        SF_TRY(sf_machine_swap_pages(machine, pool, slot, pool->count - 1, err));
+        sf_machine_release_pages(machine, pool, pool->count - 1);
+    }
+    return SF_OK;
+}
+
 /* Too few trials for every offset spread evenly from the first offset to the last. */
 static uint64_t offset_of(const struct sf_ensemble *ensemble, uint64_t index)
 {
@@ -121,6 +138,7 @@ static enum sf_status run_trial(const struct job *job, uint64_t index, struct sf
     SF_TRY(sf_interrupt_check(err));
     if (index % ensemble->offset_count == 0)
         SF_TRY(draw(ensemble, err));
+    SF_TRY(retire_moved_pages(ensemble, err));
     struct sf_result result = { .index = index, .picking_seconds = NAN };
     SF_TRY(measure(job, &result, err));
     if (!ensemble->plan.pick)

@@ -341,6 +341,10 @@ static enum sf_status conclude(struct sf_experiment *e, struct sf_totals totals,
     SF_TRY(sf_bystanders_heard(e->counters, trial, listen, &heard, err));
     totals.flags |= heard ? SF_FLAG_DISTURBED : 0;
     totals.evictions = sf_trial_count(trial, e->counters, SF_ROLE_SF_EVICTIONS);
+    for (size_t c = 0; c < e->column_count; c++) {
+        const struct sf_event *event = e->counters->columns[c].event;
+        totals.unconfirmed |= event->role == SF_ROLE_SF_EVICTIONS && event->unconfirmed;
+    }
     totals.l2_misses = sf_trial_count(trial, e->counters, SF_ROLE_L2_MISSES);
 
     struct sf_figures figures = sf_figures_from(&totals);

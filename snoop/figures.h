@@ -1,7 +1,10 @@
 /* What a trial comes to. A live run and a dump that is read back both get it from here. */
 #pragma once
 
-#include <stdint.h>
+#include <stdbool.h>
+
+/* Evictions for each line loaded, above which they are more than background. */
+#define SF_EVICTING_RATE 0.001
 
 /* Why a trial's figures are suspect, in the order of sf_flag_names. */
 enum sf_flag {
@@ -19,11 +22,13 @@ extern const char *const sf_flag_names[SF_FLAG_COUNT];
 struct sf_totals {
     double seconds, bytes;
     double evictions, l2_misses;
+    bool unconfirmed; /* no source confirms the event that counted the evictions */
     unsigned flags;
 };
 
 struct sf_figures {
-    double seconds, gb_per_s;           /* all threads together */
+    double seconds, gb_per_s; /* all threads together */
+    double evictions;
     double eviction_rate, l2_miss_rate; /* for each line loaded */
     unsigned flags;
 };

@@ -311,11 +311,11 @@ static enum sf_status finish_run(struct builder *b, const json_t *trial, struct 
     SF_TRY(read_chas(b, run, err));
     run->picked = json_is_true(json_object_get(trial, "picked"));
     run->passes = b->recording->of_command ? NAN : b->passes_done;
-    run->evictions = total_of(b, SF_ROLE_SF_EVICTIONS);
     run->figures = sf_figures_from(&(struct sf_totals){
         .seconds = b->seconds,
         .bytes = (double)run->array.bytes * run->passes,
-        .evictions = run->evictions,
+        .evictions = total_of(b, SF_ROLE_SF_EVICTIONS),
+        .unconfirmed = b->recording->unconfirmed,
         .l2_misses = total_of(b, SF_ROLE_L2_MISSES),
         .flags = b->flags,
     });

@@ -13,9 +13,9 @@ struct sf_run {
     uint64_t index;
     bool picked;
     bool failed; /* a thread or a page moved, or the COMMAND did not exit with 0 */
+    /* Evictions are those of every socket, scaled up to the whole run if event sets took turns. */
     struct sf_figures figures;
     double passes;
-    double evictions; /* on every socket; scaled up to the whole run if event sets took turns */
 
     int socket;            /* the threads', or else the one that holds most of the pages */
     struct sf_array array; /* the memory on that socket; its pages are NULL if none is recorded */

@@ -12,8 +12,11 @@ static int ascending(const void *left, const void *right)
 
 static double percentile(const double *sorted, size_t count, size_t percent)
 {
-    size_t rank = (count * percent + 99) / 100;
-    return count ? sorted[rank ? rank - 1 : 0] : NAN;
+    if (count == 0)
+        return NAN;
+    size_t below = (count - 1) * percent / 100, hundredths = (count - 1) * percent % 100;
+    double gap = hundredths ? sorted[below + 1] - sorted[below] : 0;
+    return sorted[below] + gap * (double)hundredths / 100;
 }
 
 struct sf_spread sf_spread_of(double *values, size_t count)

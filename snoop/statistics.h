@@ -5,10 +5,8 @@
 
 /* A trial is slow if it takes this much longer than the usual time of a quick one. */
 #define SF_SLOW_FACTOR 1.05
-/* Evictions for each line loaded, above which they are more than background. */
-#define SF_EVICTING_RATE 0.001
 
-/* Quantiles are by nearest rank, so each is a value that was measured. All NaN if `count` is 0. */
+/* Quantiles are interpolated linearly, as in numpy. All NaN if `count` is 0. */
 struct sf_spread {
     size_t count;
     double min, p5, p10, median, p95, max;

@@ -28,11 +28,11 @@ enum sf_cause sf_verdict_cause(const struct sf_verdict *verdict, const struct sf
     if (!is_slow(verdict, run))
         return SF_CAUSE_NONE;
     double usual = verdict->quick_evictions_per_s * run->figures.seconds;
-    if (isnan(run->evictions) || isnan(usual))
+    if (isnan(run->figures.evictions) || isnan(usual))
         return SF_CAUSE_UNKNOWN;
     double lost = run->figures.seconds - verdict->quick_seconds;
-    if (run->evictions <= STANDING_OUT * usual ||
-        (run->evictions - usual) * WORST_SECONDS_AN_EVICTION < SHARE_OF_LOSS * lost)
+    if (run->figures.evictions <= STANDING_OUT * usual ||
+        (run->figures.evictions - usual) * WORST_SECONDS_AN_EVICTION < SHARE_OF_LOSS * lost)
         return SF_CAUSE_OTHER;
     /* The evictions are the whole socket's, so they may have been the other load's. */
     return run->figures.flags & SF_FLAG_DISTURBED ? SF_CAUSE_UNKNOWN : SF_CAUSE_FILTER;
@@ -44,7 +44,7 @@ static void find_yardsticks(const struct sf_recording *recording, double *second
     size_t count = recording->run_count;
     for (size_t i = 0; i < count; i++) {
         seconds[i] = recording->runs[i].failed ? NAN : recording->runs[i].figures.seconds;
-        evictions[i] = recording->runs[i].evictions;
+        evictions[i] = recording->runs[i].figures.evictions;
     }
     verdict->correlation = sf_correlation(evictions, seconds, count);
     struct sf_spread times = sf_spread_of(seconds, count);

@@ -55,6 +55,28 @@ static enum sf_status threads_from_environment(size_t *threads, struct sf_error 
     return SF_OK;
 }
 
+/* Under sub-NUMA clustering a node's memory uses only its own slices. The pages come from one node,
+ * so the whole socket's threads would overfill those slices whatever the pages were. */
+static void keep_one_cluster(struct sf_cpu_list *cpus, const struct sf_topology *topology)
+{
+    int best = -1;
+    size_t most = 0, kept = 0;
+    for (size_t i = 0; i < cpus->count; i++) {
+        int node = sf_topology_cpu(topology, cpus->ids[i])->node;
+        size_t count = 0;
+        for (size_t j = i; j < cpus->count; j++)
+            count += sf_topology_cpu(topology, cpus->ids[j])->node == node;
+        if (count > most) {
+            most = count;
+            best = node;
+        }
+    }
+    for (size_t i = 0; i < cpus->count; i++)
+        if (sf_topology_cpu(topology, cpus->ids[i])->node == best)
+            cpus->ids[kept++] = cpus->ids[i];
+    cpus->count = kept;
+}
+
 static enum sf_status choose_cpus(struct sf_workload *workload, const struct sf_topology *topology,
                                   struct sf_error *err)
 {
@@ -72,6 +94,8 @@ static enum sf_status choose_cpus(struct sf_workload *workload, const struct sf_
 
     struct sf_cpu_list cpus;
     SF_TRY(sf_place_team(topology, &team, &cpus, err));
+    if (!team.places && team.threads == 0)
+        keep_one_cluster(&cpus, topology);
     workload->cpus = cpus.ids;
     workload->threads = cpus.count;
     return SF_OK;

@@ -15,8 +15,8 @@ struct sf_workload {
 };
 
 /* Checks what is set, and takes every member that is 0, NULL or -1 from the machine, the cpuset and
- * OMP_*: one thread a core of one socket, 95% of L2, 1,000 passes. Each thread's part is rounded up
- * to whole lines. `node` stays -1 if the threads span several. */
+ * OMP_*: one thread a core of one socket or cluster, 95% of L2, 1,000 passes. Each thread's part is
+ * rounded up to whole lines. `node` stays -1 if the threads span several. */
 enum sf_status sf_workload_complete(struct sf_workload *workload, const struct sf_machine *machine,
                                     struct sf_error *err);
 void sf_workload_free(struct sf_workload *workload);

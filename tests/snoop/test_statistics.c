@@ -3,7 +3,7 @@
 #include "snoop/statistics.h"
 #include "tests/support/unit.h"
 
-static void quantiles_are_values_that_were_measured(void **state)
+static void quantiles_are_interpolated_between_neighbours(void **state)
 {
     (void)state;
     double values[43] = { NAN, [41] = NAN, [42] = NAN };
@@ -11,8 +11,8 @@ static void quantiles_are_values_that_were_measured(void **state)
         values[i] = i * 7 % 41; /* 1 to 40, shuffled */
     struct sf_spread spread = sf_spread_of(values, SF_COUNT(values));
     assert_int_equal(spread.count, 40);
-    assert_true(spread.min == 1 && spread.p5 == 2 && spread.p10 == 4);
-    assert_true(spread.median == 20 && spread.p95 == 38 && spread.max == 40);
+    assert_true(spread.min == 1 && spread.median == 20.5 && spread.max == 40);
+    assert_true(fabs(spread.p5 - 2.95) + fabs(spread.p10 - 4.9) + fabs(spread.p95 - 38.05) < 1e-9);
 }
 
 static void nothing_measured_has_no_spread(void **state)
@@ -50,7 +50,7 @@ static void a_histogram_holds_both_of_its_ends(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(quantiles_are_values_that_were_measured),
+        cmocka_unit_test(quantiles_are_interpolated_between_neighbours),
         cmocka_unit_test(nothing_measured_has_no_spread),
         cmocka_unit_test(correlation_of_anscombes_first_set_is_as_published),
         cmocka_unit_test(a_constant_or_two_points_correlate_with_nothing),

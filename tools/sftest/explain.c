@@ -119,7 +119,7 @@ static json_t *describe_measured(const struct sf_verdict *verdict, const struct 
         run->picked, "failed", run->failed, "flags", flags_value(run->figures.flags), "slow",
         cause != SF_CAUSE_NONE, "cause", sf_cause_name(cause), "socket", run->socket, "seconds",
         sf_json_real(run->figures.seconds), "gb_per_s", sf_json_real(run->figures.gb_per_s),
-        "sf_evictions", count_value(run->evictions), "sf_eviction_rate",
+        "sf_evictions", count_value(run->figures.evictions), "sf_eviction_rate",
         sf_json_real(run->figures.eviction_rate), "cha_evictions", chas);
 }
 
@@ -146,7 +146,7 @@ static const struct sf_run *worst_run(const struct sf_recording *recording)
 {
     const struct sf_run *worst = recording->runs;
     for (const struct sf_run *run = worst; run < recording->runs + recording->run_count; run++) {
-        double these = fmax(run->evictions, 0), those = fmax(worst->evictions, 0);
+        double these = fmax(run->figures.evictions, 0), those = fmax(worst->figures.evictions, 0);
         bool worse = these != those ? these > those : run->figures.seconds > worst->figures.seconds;
         if (worst->failed || (worse && !run->failed))
             worst = run;

@@ -112,9 +112,18 @@ static enum sf_status find_maps(struct session *session, struct sf_error *err)
     return SF_OK;
 }
 
-static void remark_on_pool(const struct sf_ensemble *ensemble)
+static void remark_on_pool(const struct session *session)
 {
+    const struct sf_ensemble *ensemble = &session->ensemble;
     const struct sf_pages *pool = ensemble->pool;
+    size_t clusters =
+        sf_topology_clusters(&ensemble->machine->is.topology, session->workload.socket);
+    if (clusters > 1 && session->workload.node >= 0)
+        cli_note("the socket has %zu sub-NUMA clusters; the threads and pages are on node %d",
+                 clusters, session->workload.node);
+    else if (clusters > 1)
+        cli_note("the threads span sub-NUMA clusters but the pages do not, which crowds one "
+                 "cluster's slices; keep --cpus within one node");
     if (pool->size != ensemble->plan.page_size)
         cli_note("too few 2 MiB pages are reserved, so these are transparent huge pages; "
                  "--page-size 2M says how to reserve them");
@@ -154,7 +163,7 @@ static enum sf_status open_session(struct session *session, struct sf_error *err
         SF_TRY(sf_dump_open(&cli.dump, &session->dump, err));
     SF_TRY(find_maps(session, err));
     SF_TRY(sf_ensemble_open(&session->ensemble, machine, &session->workload, &given.plan, err));
-    remark_on_pool(&session->ensemble);
+    remark_on_pool(session);
     SF_TRY(open_experiment(session, err));
     session->counters = sf_experiment_counters(session->experiment);
 
@@ -215,14 +224,14 @@ static enum sf_status take_result(void *context, const struct sf_result *result,
         json_object_del(trial, "counts");
     }
     sf_progress_update(&session->progress, json_array_size(session->trials));
-    return ferror(stdout) ? sf_fail(err, SF_IO, "stopped, as nobody reads the results") : SF_OK;
+    return ferror(stdout) ? sf_fail(err, SF_IO, "stopped before the last trial") : SF_OK;
 }
 
 static enum sf_status print_results(struct session *session, struct sf_error *err)
 {
     SF_TRY(summarise(session->results, err));
     if (!cli.json)
-        return show_summary(session->results, err);
+        return show_summary(session->results, given.verbose, err);
     bool simulated = session->platform->machine->is.simulated;
     return cli_print_json(simulated, json_incref(session->results), err);
 }

@@ -44,6 +44,7 @@ enum sf_status summarise(json_t *results, struct sf_error *err);
 /* show_trial.c and show_summary.c */
 void show_setup(const json_t *results);
 enum sf_status show_trial(const json_t *trial, struct sf_error *err);
-enum sf_status show_side_by_side(const json_t *quickest, const json_t *slowest,
+/* One or two trials; `titles` are as for sf_table_new(), the first being the rows' own. */
+enum sf_status show_side_by_side(const char *titles, const json_t *const *trials, size_t count,
                                  struct sf_error *err);
-enum sf_status show_summary(const json_t *results, struct sf_error *err);
+enum sf_status show_summary(const json_t *results, bool in_full, struct sf_error *err);

@@ -10,7 +10,7 @@
 #include "tools/sftest/quantities.h"
 #include "tools/sftest/session.h"
 
-enum { MAX_BINS = 10, BAR_WIDTH = 50 };
+enum { MAX_BINS = 8, BAR_WIDTH = 48, MAX_RANGES = 8 };
 
 static char *format_cpus(char *text, size_t size, const json_t *cpus)
 {
@@ -54,71 +54,107 @@ void show_setup(const json_t *results)
     fflush(stdout);
 }
 
-static enum sf_status show_spreads(const json_t *summary, struct sf_error *err)
+/* The trials, or with --pick those before and those after. */
+struct sides {
+    size_t count;
+    struct side {
+        const char *suffix;
+        const json_t *trials, *summary;
+    } at[2];
+};
+
+static enum sf_status show_spreads(const struct sides *sides, struct sf_error *err)
 {
     static const char *const points[] = { "min", "p5", "median", "p95", "max" };
     struct sf_table *table = sf_table_new("<|min|5%|median|95%|max");
     for (const struct quantity *q = quantities; q < quantities + SF_COUNT(quantities); q++) {
-        const json_t *spread = json_object_get(summary, q->key);
-        if (!json_is_object(spread))
-            continue;
-        sf_table_cell(table, "%s", q->title);
-        for (size_t i = 0; i < SF_COUNT(points); i++)
-            sf_table_real(table, q->factor * number_at(spread, points[i]), q->decimals);
-    }
-    return sf_table_print(table, stdout, err);
-}
-
-/* The bandwidths that the histograms span. Before and after share them, so that they compare. */
-struct axis {
-    double low, high;
-};
-
-static void widen(struct axis *axis, const json_t *summary)
-{
-    const json_t *spread = json_object_get(summary, "gb_per_s");
-    axis->low = fmin(axis->low, number_at(spread, "min"));
-    axis->high = fmax(axis->high, number_at(spread, "max"));
-}
-
-/* No bin is narrower than 1%, which would make a spread out of jitter. */
-static enum sf_status show_histogram(const json_t *trials, struct axis axis, struct sf_error *err)
-{
-    size_t bins[MAX_BINS], tallest = 1;
-    size_t bin_count = (size_t)fmax(1, fmin(MAX_BINS, 100 * (1 - axis.low / axis.high)));
-    double *values = numbers_at(trials, "gb_per_s");
-    if (!values)
-        return sf_fail_memory(err);
-    sf_histogram(values, json_array_size(trials), axis.low, axis.high, bins, bin_count);
-    free(values);
-    for (size_t i = 0; i < bin_count; i++)
-        tallest = bins[i] > tallest ? bins[i] : tallest;
-
-    char bar[BAR_WIDTH];
-    memset(bar, '#', sizeof bar);
-    double step = (axis.high - axis.low) / (double)bin_count;
-    struct sf_table *table = sf_table_new("GB/s from|to|trials|<");
-    for (size_t i = 0; i < bin_count; i++) {
-        sf_table_real(table, axis.low + step * (double)i, 1);
-        sf_table_real(table, axis.low + step * (double)(i + 1), 1);
-        sf_table_cell(table, "%zu", bins[i]);
-        sf_table_cell(table, "%.*s", (int)((bins[i] * BAR_WIDTH + tallest - 1) / tallest), bar);
+        for (size_t s = q->compared ? 0 : sides->count - 1; s < sides->count; s++) {
+            const json_t *spread = json_object_get(sides->at[s].summary, q->key);
+            if (!json_is_object(spread))
+                continue;
+            bool had_before = json_is_object(json_object_get(sides->at[0].summary, q->key));
+            sf_table_cell(table, "%s%s", q->title, had_before ? sides->at[s].suffix : "");
+            for (size_t i = 0; i < SF_COUNT(points); i++)
+                sf_table_real(table, q->factor * number_at(spread, points[i]), q->decimals);
+        }
     }
     putchar('\n');
     return sf_table_print(table, stdout, err);
 }
 
-static char *format_share(char text[static 64], const json_t *summary, const char *key)
+struct histogram {
+    double low, high; /* GB/s */
+    size_t bins[2][MAX_BINS], bin_count, tallest;
+};
+
+static enum sf_status fill_histogram(const struct sides *sides, struct histogram *h,
+                                     struct sf_error *err)
 {
-    const json_t *share = json_object_get(summary, key);
-    snprintf(text, 64, "%.0f of %.0f (%.0f%%)", number_at(share, "count"), number_at(share, "of"),
-             100 * number_at(share, "share"));
+    *h = (struct histogram){ .low = NAN, .high = NAN, .tallest = 1 };
+    for (size_t s = 0; s < sides->count; s++) {
+        const json_t *spread = json_object_get(sides->at[s].summary, "gb_per_s");
+        h->low = fmin(h->low, number_at(spread, "min"));
+        h->high = fmax(h->high, number_at(spread, "max"));
+    }
+    /* No bin is narrower than 1%, which would make a spread out of jitter. */
+    h->bin_count = (size_t)fmax(1, fmin(MAX_BINS, 100 * (1 - h->low / h->high)));
+    for (size_t s = 0; s < sides->count; s++) {
+        double *values = numbers_at(sides->at[s].trials, "gb_per_s");
+        if (!values)
+            return sf_fail_memory(err);
+        sf_histogram(values, json_array_size(sides->at[s].trials), h->low, h->high, h->bins[s],
+                     h->bin_count);
+        free(values);
+        for (size_t i = 0; i < h->bin_count; i++)
+            h->tallest = h->bins[s][i] > h->tallest ? h->bins[s][i] : h->tallest;
+    }
+    return SF_OK;
+}
+
+static enum sf_status show_histogram(const struct sides *sides, struct sf_error *err)
+{
+    struct histogram h;
+    SF_TRY(fill_histogram(sides, &h, err));
+    char bar[BAR_WIDTH];
+    memset(bar, '#', sizeof bar);
+    size_t width = BAR_WIDTH / sides->count;
+    double step = (h.high - h.low) / (double)h.bin_count;
+    struct sf_table *table =
+        sf_table_new(sides->count == 1 ? "GB/s from|to|trials|<" : "GB/s from|to|before|<|after|<");
+    for (size_t i = 0; i < h.bin_count; i++) {
+        sf_table_real(table, h.low + step * (double)i, 1);
+        sf_table_real(table, h.low + step * (double)(i + 1), 1);
+        for (size_t s = 0; s < sides->count; s++) {
+            sf_table_cell(table, "%zu", h.bins[s][i]);
+            sf_table_cell(table, "%.*s", (int)((h.bins[s][i] * width + h.tallest - 1) / h.tallest),
+                          bar);
+        }
+    }
+    putchar('\n');
+    return sf_table_print(table, stdout, err);
+}
+
+static char *format_shares(char text[static 128], const struct sides *sides, const char *key)
+{
+    for (size_t s = 0, used = 0; s < sides->count; s++) {
+        const json_t *share = json_object_get(sides->at[s].summary, key);
+        const char *when = sides->count == 1 ? "" : s == 0 ? " before and " : " after";
+        used += (size_t)(json_is_object(share)
+                             ? snprintf(text + used, 64, "%.0f of %.0f (%.0f%%)%s",
+                                        number_at(share, "count"), number_at(share, "of"),
+                                        100 * number_at(share, "share"), when)
+                             : snprintf(text + used, 64, "unknown%s", when));
+    }
     return text;
 }
 
-static double count_at(const json_t *summary, const char *key)
+/* NaN if no trial could tell. */
+static double count_at(const struct sides *sides, const char *key)
 {
-    return number_at(json_object_get(summary, key), "count");
+    double most = NAN;
+    for (size_t s = 0; s < sides->count; s++)
+        most = fmax(most, number_at(json_object_get(sides->at[s].summary, key), "count"));
+    return most;
 }
 
 static void show_correlations(const json_t *correlations)
@@ -139,23 +175,24 @@ static void show_correlations(const json_t *correlations)
         putchar('\n');
 }
 
-static void show_shares(const json_t *summary)
+static void show_shares(const struct sides *sides)
 {
-    char share[64];
+    const json_t *first = sides->at[0].summary;
+    char shares[128];
     putchar('\n');
-    if (!isnan(count_at(summary, "slow")))
-        say("Slow: %s took over %.3f ms, %.0f%% longer than a quick trial",
-            format_share(share, summary, "slow"), 1e3 * number_at(summary, "slow_above_seconds"),
-            100 * (SF_SLOW_FACTOR - 1));
-    if (!isnan(count_at(summary, "evicting")))
+    say("Slow: %s took over %.3f ms, a quick trial's time + %.0f%%",
+        format_shares(shares, sides, "slow"), 1e3 * number_at(first, "slow_above_seconds"),
+        100 * (SF_SLOW_FACTOR - 1));
+    if (!isnan(count_at(sides, "evicting")))
         say("Evicting: %s had over %g snoop-filter evictions a line",
-            format_share(share, summary, "evicting"), SF_EVICTING_RATE);
-    show_correlations(json_object_get(summary, "correlations"));
+            format_shares(shares, sides, "evicting"), SF_EVICTING_RATE);
+    show_correlations(json_object_get(first, "correlations"));
 }
 
 /* Neighbouring offsets are told as one range. */
 static void show_slow_offsets(const json_t *trials)
 {
+    size_t ranges = 0;
     for (size_t first = 0, last; first < json_array_size(trials); first = last + 1) {
         last = first;
         if (!true_at(json_array_get(trials, first), "slow"))
@@ -164,10 +201,14 @@ static void show_slow_offsets(const json_t *trials)
         while (true_at(json_array_get(trials, last + 1), "slow") &&
                number_at(json_array_get(trials, last + 1), "offset") > 0)
             worst = fmin(worst, number_at(json_array_get(trials, ++last), "gb_per_s"));
+        if (++ranges > MAX_RANGES)
+            continue;
         printf("Slow from offset 0x%08llx to 0x%08llx: down to %.1f GB/s\n",
                (unsigned long long)number_at(json_array_get(trials, first), "offset"),
                (unsigned long long)number_at(json_array_get(trials, last), "offset"), worst);
     }
+    if (ranges > MAX_RANGES)
+        say("... and %zu more such ranges; --json has every offset", ranges - MAX_RANGES);
 }
 
 static enum sf_status show_extremes(const json_t *trials, struct sf_error *err)
@@ -181,67 +222,69 @@ static enum sf_status show_extremes(const json_t *trials, struct sf_error *err)
         if (!isnan(seconds) && (!slowest || seconds >= number_at(slowest, "seconds")))
             slowest = trial;
     }
-    return quickest ? show_side_by_side(quickest, slowest, err) : SF_OK;
+    if (!quickest)
+        return SF_OK;
+    char titles[96];
+    snprintf(titles, sizeof titles, "<|quickest, trial %.0f|slowest, trial %.0f",
+             number_at(quickest, "index"), number_at(slowest, "index"));
+    return show_side_by_side(titles, (const json_t *[]){ quickest, slowest }, 2, err);
 }
 
-static enum sf_status show_ensemble(const json_t *results, const char *title, const json_t *trials,
-                                    const json_t *summary, struct axis axis, struct sf_error *err)
+static enum sf_status show_only_trial(const struct sides *sides, struct sf_error *err)
 {
-    size_t count = json_array_size(trials);
-    bool picking = true_at(json_object_get(results, "run"), "pick");
-    printf("\n== %s%zu %strial%s", title, count, true_at(results, "simulated") ? "simulated " : "",
-           plural((double)count));
-    if (!true_at(results, "complete"))
-        printf(" of %.0f: incomplete", number_at(json_object_get(results, "run"), "trials"));
-    if (*text_at(results, "instructions"))
-        printf(" (%s)", text_at(results, "instructions"));
-    putchar('\n');
+    const json_t *trials[] = { json_array_get(sides->at[0].trials, 0),
+                               json_array_get(sides->at[1].trials, 0) };
+    return show_side_by_side(sides->count == 1 ? "<|all threads" : "<|before|after", trials,
+                             sides->count, err);
+}
 
-    if (count == 1 || !picking)
-        SF_TRY(show_extremes(trials, err));
-    if (count > 1 && !isnan(count_at(summary, "slow"))) {
-        putchar('\n');
-        SF_TRY(show_spreads(summary, err));
-        SF_TRY(show_histogram(trials, axis, err));
-        show_shares(summary);
-    }
-    char share[64];
-    if (count_at(summary, "disturbed") > 0)
-        say("Disturbed: %s ran beside other load on the socket, which is in their figures",
-            format_share(share, summary, "disturbed"));
+static enum sf_status show_ensemble(const struct sides *sides, bool in_full, struct sf_error *err)
+{
+    if (in_full)
+        SF_TRY(show_extremes(sides->at[0].trials, err));
+    SF_TRY(show_spreads(sides, err));
+    SF_TRY(show_histogram(sides, err));
+    show_shares(sides);
     return SF_OK;
 }
 
-static void show_gain(const json_t *before, const json_t *after)
+static void show_heading(const json_t *results, size_t count)
 {
-    const json_t *was = json_object_get(before, "gb_per_s"),
-                 *is = json_object_get(after, "gb_per_s");
-    if (!json_is_object(was) || !json_is_object(is))
-        return;
+    const json_t *run = json_object_get(results, "run");
+    printf("\n== %zu %strial%s", count, true_at(results, "simulated") ? "simulated " : "",
+           plural((double)count));
+    if (*text_at(results, "instructions"))
+        printf(" (%s)", text_at(results, "instructions"));
+    if (true_at(run, "pick"))
+        printf(", measured before and after picking");
+    if (!true_at(results, "complete"))
+        printf("; incomplete, as %.0f were planned", number_at(run, "trials"));
     putchar('\n');
-    say("Picking took the slowest trial from %.1f to %.1f GB/s, and the median from %.1f to %.1f.",
-        number_at(was, "min"), number_at(is, "min"), number_at(was, "median"),
-        number_at(is, "median"));
 }
 
-enum sf_status show_summary(const json_t *results, struct sf_error *err)
+enum sf_status show_summary(const json_t *results, bool in_full, struct sf_error *err)
 {
     const json_t *trials = json_object_get(results, "trials");
-    const json_t *summary = json_object_get(results, "summary");
-    const json_t *before = json_object_get(results, "before_summary");
-    const json_t *run = json_object_get(results, "run");
-    struct axis axis = { NAN, NAN };
-    widen(&axis, summary);
-    widen(&axis, before);
+    const json_t *before = json_object_get(results, "before");
+    struct sides sides = { 0 };
     if (before)
-        SF_TRY(show_ensemble(results, "Before picking: ", json_object_get(results, "before"),
-                             before, axis, err));
-    SF_TRY(show_ensemble(results, before ? "After picking: " : "", trials, summary, axis, err));
-    if (before)
-        show_gain(before, summary);
-    else if (number_at(run, "offset_step") > 0)
+        sides.at[sides.count++] =
+            (struct side){ ", before", before, json_object_get(results, "before_summary") };
+    sides.at[sides.count++] =
+        (struct side){ before ? ", after" : "", trials, json_object_get(results, "summary") };
+
+    show_heading(results, json_array_size(trials));
+    if (isnan(count_at(&sides, "slow"))) /* no trial has a time */
+        return SF_OK;
+    SF_TRY(json_array_size(sides.at[0].trials) == 1 ? show_only_trial(&sides, err)
+                                                    : show_ensemble(&sides, in_full, err));
+    char shares[128];
+    if (count_at(&sides, "disturbed") > 0)
+        say("Disturbed: %s ran beside other load, which is in their figures",
+            format_shares(shares, &sides, "disturbed"));
+    if (number_at(json_object_get(results, "run"), "offset_step") > 0)
         show_slow_offsets(trials);
-    else if (count_at(summary, "evicting") > 0)
+    else if (!before && count_at(&sides, "evicting") > 0)
         say("To see which pages collide, add -o DUMP and run 'sftest explain DUMP'. To avoid them, "
             "add --pick.");
     return SF_OK;

@@ -43,9 +43,9 @@ static void add_figures(struct sf_table *table, const json_t *const *trials, siz
 static void add_ranges(struct sf_table *table, const json_t *const *trials, size_t count)
 {
     static const struct quantity lists[] = {
-        { "thread_seconds", "each thread's time, ms", 1e3, 3 },
-        { "lines_per_slice", "each slice's lines", 1, 0 },
-        { "cha_evictions", "each CHA's evictions", 1, 0 },
+        { "thread_seconds", "each thread's time, ms", 1e3, 3, false },
+        { "lines_per_slice", "each slice's lines", 1, 0, false },
+        { "cha_evictions", "each CHA's evictions", 1, 0, false },
     };
     for (const struct quantity *q = lists; q < lists + SF_COUNT(lists); q++) {
         if (!json_is_array(json_object_get(trials[0], q->key)) &&
@@ -72,17 +72,9 @@ static void add_sums(struct sf_table *table, const json_t *const *trials, size_t
     }
 }
 
-enum sf_status show_side_by_side(const json_t *quickest, const json_t *slowest,
+enum sf_status show_side_by_side(const char *titles, const json_t *const *trials, size_t count,
                                  struct sf_error *err)
 {
-    const json_t *trials[] = { quickest, slowest };
-    size_t count = quickest == slowest ? 1 : 2;
-    char titles[96];
-    if (count == 1)
-        snprintf(titles, sizeof titles, "<|trial %.0f", number_at(quickest, "index"));
-    else
-        snprintf(titles, sizeof titles, "<|quickest, trial %.0f|slowest, trial %.0f",
-                 number_at(quickest, "index"), number_at(slowest, "index"));
     struct sf_table *table = sf_table_new(titles);
     add_figures(table, trials, count);
     add_ranges(table, trials, count);
