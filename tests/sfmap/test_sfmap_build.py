@@ -185,7 +185,8 @@ def test_an_unfit_xeon_exits_3_with_the_cause_and_writes_nothing(tmp_path, keys,
 
 @pytest.mark.parametrize("fault", ["reprogram:100", "reprogram:330", "move-page:100"])
 def test_a_disturbed_run_fails_and_leaves_no_wrong_map(tmp_path, fault):
-    run("sfmap", "--machine", f"sim:skx24,fault={fault}", "--pages", 64, "--dir", tmp_path, status=1)
+    run("sfmap", "--machine", f"sim:skx24,fault={fault}", "--pages", 64, "--dir", tmp_path,
+        status=1)
     assert published.wrong_lines(tmp_path, published.table("SKX_24")) == 0
 
 

@@ -85,9 +85,9 @@ def test_an_answer_comes_before_stdin_ends(truth):
     assert process.returncode == 0
 
 
-def exported(store, to, *options):
-    return [(published.Table.read(table["path"]), table)
-            for table in run_json("sfmap", "export", "--dir", store, "--to", to, *options)["tables"]]
+def exported(store, to):
+    tables = run_json("sfmap", "export", "--dir", store, "--to", to)["tables"]
+    return [(published.Table.read(table["path"]), table) for table in tables]
 
 
 @pytest.mark.parametrize("name, shape, keys", [

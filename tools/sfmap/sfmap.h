@@ -43,10 +43,10 @@ enum sf_status sfmap_nodes(struct sf_platform **platform, int **nodes, size_t *c
 /* Those in the store, for a command that needs no hardware. */
 enum sf_status sfmap_shelf(struct sf_shelf *shelf, struct sf_error *err);
 
-/* Solves each node's hash, calls `then` if it is not NULL, and adds a summary to `nodes`. */
+/* Solves each node's hash, calls `then` if it is not NULL, and adds to `summaries`. */
 typedef enum sf_status sfmap_sequel(void *context, struct sf_campaign *campaign,
                                     struct sf_error *err);
-enum sf_status sfmap_solve_nodes(sfmap_sequel *then, void *context, json_t *nodes,
+enum sf_status sfmap_solve_nodes(sfmap_sequel *then, void *context, json_t *summaries,
                                  struct sf_error *err);
 
 /* ---- summary.c: a node's summary is gathered as JSON, and printed from that. ---- */
