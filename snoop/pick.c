@@ -17,7 +17,7 @@ static const struct yardstick by_counts = { 1, 128 << 20, 0.02, 24 };
 static const struct yardstick by_time = { 4, 24 << 20, 0.01, 6 };
 
 #define CLEAN_RATE 0.0002 /* of evictions: well under what slows a kernel */
-#define CLEAN_TIME 1.04   /* against memory that cannot conflict */
+#define CLEAN_TIME 1.02   /* against memory that cannot conflict */
 
 enum { ATTEMPTS = 3, LATENCY_ROUNDS = 4, MAX_PATIENCE = 400, MAX_REPORTED_WINDOWS = 8 };
 
@@ -27,14 +27,14 @@ struct picker {
     const struct yardstick *yardstick;
     struct sf_window window;
     double cost, goal; /* of the window as it stands, and what is good enough */
-    bool goal_was_eased;
 };
 
+/* An event whose code is unconfirmed may count nothing, and would then pass any pages. */
 static bool counts(const struct sf_experiment *experiment, enum sf_role role)
 {
     const struct sf_counters *counters = sf_experiment_counters(experiment);
     for (size_t i = 0; counters && i < counters->column_count; i++)
-        if (counters->columns[i].event->role == role)
+        if (counters->columns[i].event->role == role && !counters->columns[i].event->unconfirmed)
             return true;
     return false;
 }
@@ -66,18 +66,21 @@ static enum sf_status run(const struct picker *p, struct sf_placement placement,
                    "cannot pick pages: another program keeps changing the counters");
 }
 
-/* Every thread's time counts, so that a cure shows even while another thread is slower. */
+/* The slowest thread sets the pace, but the mean shows a cure while another is still slower. */
 static double cost_of(const struct picker *p, const struct sf_trial *trial, double bytes_read)
 {
     if (p->yardstick == &by_counts)
         return trial->eviction_rate + (has_small_pages(p) ? trial->l2_miss_rate : 0);
-    double seconds = 0;
-    for (size_t thread = 0; thread < p->window.workload->threads; thread++)
-        seconds += trial->thread_seconds[thread];
-    return seconds / bytes_read;
+    size_t threads = p->window.workload->threads;
+    double mean = 0, slowest = 0;
+    for (size_t thread = 0; thread < threads; thread++) {
+        mean += trial->thread_seconds[thread] / (double)threads;
+        slowest = fmax(slowest, trial->thread_seconds[thread]);
+    }
+    return (mean + slowest) / bytes_read;
 }
 
-/* Stops early once the goal is met. */
+/* Stops early once the goal is met, or two runs agree too well to have been disturbed. */
 static enum sf_status measure(const struct picker *p, uint64_t bytes_per_thread, double *cost,
                               struct sf_error *err)
 {
@@ -87,7 +90,11 @@ static enum sf_status measure(const struct picker *p, uint64_t bytes_per_thread,
     for (unsigned i = 0; i<p->yardstick->runs && * cost> p->goal; i++) {
         struct sf_trial trial;
         SF_TRY(run(p, placement, &trial, err));
-        *cost = fmin(*cost, cost_of(p, &trial, (double)(bytes_per_thread * placement.passes)));
+        double latest = cost_of(p, &trial, (double)(bytes_per_thread * placement.passes));
+        bool agrees = fabs(latest - *cost) < latest * p->yardstick->margin / 4;
+        *cost = fmin(*cost, latest);
+        if (agrees)
+            break;
     }
     return SF_OK;
 }
@@ -163,11 +170,9 @@ static enum sf_status pick_window(struct picker *p, struct sf_error *err)
     SF_TRY(decide(p, err));
     SF_TRY(has_small_pages(p) ? sift_small_pages(p, err) : search_huge_pages(p, err));
 
-    /* What a whole search could not beat is good enough for the windows that follow. */
-    if (!is_clean(p) && !p->goal_was_eased) {
-        p->goal = p->cost * (1 + 2 * p->yardstick->margin);
-        p->goal_was_eased = true;
-    }
+    /* A pace that searches keep missing is out of reach, as on a busy machine. */
+    if (!is_clean(p) && p->yardstick == &by_time)
+        p->goal = (p->goal + p->cost * CLEAN_TIME) / 2;
     return SF_OK;
 }
 
@@ -193,6 +198,13 @@ static enum sf_status survey(struct picker *p, size_t windows, double *gb_per_s,
     return SF_OK;
 }
 
+/* A part that is larger than the L2 misses it on any pages. */
+static bool can_gain(const struct picker *p)
+{
+    uint64_t l2_bytes = p->window.platform->machine->is.topology.l2_bytes;
+    return p->window.spare_count > 0 && p->window.workload->bytes_per_thread <= l2_bytes;
+}
+
 static enum sf_status pick_all(struct picker *p, size_t windows, struct sf_buffer_report *report,
                                struct sf_error *err)
 {
@@ -200,7 +212,7 @@ static enum sf_status pick_all(struct picker *p, size_t windows, struct sf_buffe
     uint64_t start_ns = sf_machine_now_ns(machine);
     SF_TRY(survey(p, windows, &report->gb_per_s_before, &report->eviction_rate_before, err));
     SF_TRY(set_goal(p, err));
-    for (size_t i = 0; i < windows && p->window.spare_count > 0; i++) {
+    for (size_t i = 0; i < windows && can_gain(p); i++) {
         p->window.first = i * p->window.count;
         SF_TRY(pick_window(p, err));
     }

@@ -89,8 +89,6 @@ static enum sf_status sift_thread(struct sf_window *window, size_t thread, struc
 
 enum sf_status sf_propose_by_latency(struct sf_window *window, struct sf_error *err)
 {
-    if (window->workload->bytes_per_thread > window->platform->machine->is.topology.l2_bytes)
-        return SF_OK;
     for (size_t thread = 0; thread < window->workload->threads; thread++)
         SF_TRY(sift_thread(window, thread, err));
     return SF_OK;

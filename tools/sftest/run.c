@@ -31,13 +31,16 @@ enum {
 };
 
 static bool pick;
-static uint64_t pool_bytes;
+static uint64_t pool_bytes, min_bytes;
 
 static const struct cli_option options[] = {
     { "pick", 0, NULL, "choose pages that do not conflict", cli_flag, .target = &pick },
     { "pool", 0, "SIZE",
       "all the large allocations at once (default: up to 1G, or 32M of 4K pages)", cli_size,
       &pool_bytes, .min = 1, .max = UINT64_C(1) << 44 },
+    { "min-bytes", 0, "SIZE",
+      "the smallest request to place (default: a quarter page, at least 128K)", cli_size,
+      &min_bytes, .min = 4096, .max = UINT64_C(1) << 44 },
     { .more = cli_common_options },
     { .help = "The threads that COMMAND runs, and the memory that each keeps in its L2:" },
     { .more = sftest_workload_options },
@@ -47,7 +50,7 @@ static const struct cli_option options[] = {
 };
 
 static const struct cli_syntax syntax = {
-    .usage = "sftest run [--pick] [OPTION]... -- COMMAND [ARGUMENT]...\n"
+    .usage = "Usage: sftest run [--pick] [OPTION]... -- COMMAND [ARGUMENT]...\n"
              "Runs COMMAND as the calling user, with its large allocations served from one pool of "
              "pages.",
     .options = options,
@@ -145,10 +148,11 @@ static enum sf_status map_ledger(struct launch *launch, struct sf_shared_file *f
     return status;
 }
 
-/* A smaller request would waste more than half of its page. */
+/* Each request takes whole pages, so small ones would mostly waste the pool. */
 static uint64_t large_bytes(const struct sf_pages *pool)
 {
-    return pool->page_bytes / 2 > LEAST_LARGE_BYTES ? pool->page_bytes / 2 : LEAST_LARGE_BYTES;
+    uint64_t quarter = pool->page_bytes / 4;
+    return min_bytes ? min_bytes : quarter > LEAST_LARGE_BYTES ? quarter : LEAST_LARGE_BYTES;
 }
 
 static enum sf_status write_ledger(struct launch *launch, struct sf_shared_file *file,
