@@ -33,7 +33,8 @@ def dgemm_figures():
     yield Figure("DGEMM of order 2,000 on OpenBLAS under `sftest run --pick` against plain",
                  float(plain) / float(picked),
                  f"{float(picked):.3f} s against {float(plain):.3f} s, same bits; "
-                 f"{account['placed_bytes'] >> 20} MiB placed, {account['missed_bytes'] >> 20} missed")
+                 f"{account['placed_bytes'] >> 20} MiB placed, "
+                 f"{account['missed_bytes'] >> 20} missed")
     yield Figure("Picking its pool", account["pick"]["seconds"],
                  f"{account['pool_bytes'] >> 20} MiB of {account['page_size']} pages", unit="s")
 

@@ -5,6 +5,8 @@
 #include <omp.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <time.h>
 
 #include "base/interrupt.h"
 #include "host/vectors.h"
@@ -126,6 +128,28 @@ static void call_around_all(const struct sf_kernel_run *run, size_t thread, bool
 #pragma omp barrier
 }
 
+struct usage {
+    uint64_t cpu_ns;
+    long sleeps;
+};
+
+static struct usage usage_of_thread(void)
+{
+    struct timespec cpu = { 0 };
+    struct rusage counts = { 0 };
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
+    getrusage(RUSAGE_THREAD, &counts);
+    return (struct usage){ (uint64_t)cpu.tv_sec * SF_NS_PER_S + (uint64_t)cpu.tv_nsec,
+                           counts.ru_nvcsw };
+}
+
+/* A reduction's barrier may sleep, and that time cannot be told from time that was taken away. */
+static uint64_t preempted_ns(struct usage before, struct usage after, uint64_t elapsed_ns)
+{
+    uint64_t ran_ns = after.cpu_ns - before.cpu_ns;
+    return after.sleeps == before.sleeps && elapsed_ns > ran_ns ? elapsed_ns - ran_ns : 0;
+}
+
 static void work(struct team *team, size_t thread)
 {
     struct sf_kernel_run *run = team->run;
@@ -135,6 +159,7 @@ static void work(struct team *team, size_t thread)
     bool right = run_passes(team, own, warm_up);
 
     call_around_all(run, thread, false);
+    struct usage before = usage_of_thread();
     if (run->around_thread)
         run->around_thread(run->context, thread, false);
     uint64_t start_ns = sf_monotonic_ns();
@@ -142,9 +167,10 @@ static void work(struct team *team, size_t thread)
     uint64_t stop_ns = sf_monotonic_ns();
     if (run->around_thread)
         run->around_thread(run->context, thread, true);
+    uint64_t lost_ns = preempted_ns(before, usage_of_thread(), stop_ns - start_ns);
     call_around_all(run, thread, true);
 
-    run->times[thread] = (struct sf_thread_time){ start_ns, stop_ns };
+    run->times[thread] = (struct sf_thread_time){ start_ns, stop_ns, lost_ns };
     team->members[thread].wrong =
         !right || !final_result_is_right(team, own, warm_up + run->passes);
 }

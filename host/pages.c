@@ -152,7 +152,7 @@ static void give_back(struct host_pages *p, size_t keep)
         return;
     if (pages->data)
         munmap(slot(pages, keep), (pages->count - keep) * pages->page_bytes);
-    for (size_t i = keep; keep && p->file >= 0 && i < pages->count; i++)
+    for (size_t i = keep; keep && pages->file_offsets && i < pages->count; i++)
         fallocate(p->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
                   (off_t)pages->file_offsets[i], (off_t)pages->page_bytes);
     pages->count = keep;
@@ -217,9 +217,11 @@ static enum sf_status decide_count(const struct sf_page_request *request, size_t
     if (supply < needed)
         return sf_supply_fail(request, needed, supply, err);
 
-    *count = request->count < supply ? request->count : supply;
-    if (*count > mappings) /* optional pages are no use if they cannot be swapped in */
-        *count = needed > mappings ? needed : mappings;
+    /* Optional pages are no use if they cannot be swapped in. */
+    size_t useful = supply < mappings ? supply : mappings;
+    *count = request->count < useful ? request->count : useful;
+    if (*count < needed)
+        *count = needed;
     return SF_OK;
 }
 

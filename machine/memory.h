@@ -61,6 +61,7 @@ enum sf_kernel { SF_KERNEL_SUM, SF_KERNEL_REDUCTION, SF_KERNEL_WRITE };
 
 struct sf_thread_time {
     uint64_t start_ns, stop_ns;
+    uint64_t preempted_ns; /* of that, while something else had its CPU; 0 if it also slept */
 };
 
 /* Thread i, pinned to cpus[i], works on the i-th run of `bytes_per_thread` after `offset`. The

@@ -28,6 +28,7 @@ struct sf_ledger {
     _Atomic uint64_t programs;                   /* that loaded the shim */
     _Atomic uint64_t placed_bytes, missed_bytes; /* of the large requests */
     _Atomic uint64_t moved_bytes;                /* placed, and later moved to ordinary pages */
+    _Atomic uint64_t shortages;                  /* requests that found too few free pages */
 
     struct sf_ledger_page pages[]; /* in the order picked */
 };

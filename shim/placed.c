@@ -64,7 +64,8 @@ static char *map_aligned(size_t length, size_t alignment)
 static size_t overlay(char *start, size_t wanted)
 {
     size_t page, done = 0;
-    if (!pool_begin(wanted, &page) || !table_reserve(&pages, wanted))
+    if (!pool_begin(wanted, &page) ||
+        !table_reserve(&pages, wanted < ledger->page_count ? wanted : ledger->page_count))
         return 0;
     for (size_t count; done < wanted && (count = pool_take(&page, wanted - done)); done += count) {
         char *at = start + done * ledger->page_bytes;
@@ -75,6 +76,7 @@ static size_t overlay(char *start, size_t wanted)
             return SIZE_MAX;
         page += count;
     }
+    ledger->shortages += done < wanted;
     return done;
 }
 
@@ -85,7 +87,7 @@ char *placed_map(size_t length, size_t bytes, size_t alignment, bool zeroed)
         wanted ? map_aligned(length, alignment > page_bytes ? alignment : page_bytes) : NULL;
     if (!start)
         return NULL;
-    size_t count = overlay(start, wanted < ledger->page_count ? wanted : ledger->page_count);
+    size_t count = overlay(start, wanted);
     if (count == 0 || count == SIZE_MAX) {
         placed_unmap(start, length);
         return NULL;

@@ -184,7 +184,8 @@ static void start_thread(struct trial *trial, const struct thread *thread)
     SIM_ENTER(trial->sim);
     sf_sim_begin_work(sim, trial->run->cpus[thread->index], thread->work.ns);
     trial->run->times[thread->index] =
-        (struct sf_thread_time){ sim->now_ns, sim->now_ns + thread->work.ns };
+        (struct sf_thread_time){ .start_ns = sim->now_ns,
+                                 .stop_ns = sim->now_ns + thread->work.ns };
 }
 
 static void stop_thread(struct trial *trial, const struct thread *thread)

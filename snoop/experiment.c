@@ -245,10 +245,13 @@ static uint64_t passes_of_next_leg(const struct sf_experiment *e, uint64_t left)
     return fitting < (double)left ? (uint64_t)fitting : left;
 }
 
-static enum sf_status run_legs(struct sf_experiment *e, uint64_t passes, struct sf_error *err)
+static enum sf_status run_legs(struct sf_experiment *e, uint64_t passes, bool pages_may_move,
+                               struct sf_error *err)
 {
     for (e->leg_count = 0; passes > 0; passes -= e->run.passes)
         SF_TRY(run_leg(e, passes_of_next_leg(e, passes), err));
+    if (pages_may_move)
+        return SF_OK;
 
     const struct sf_pages *pages = e->run.pages;
     size_t first = e->run.offset / pages->page_bytes;
@@ -385,7 +388,7 @@ enum sf_status sf_experiment_run(struct sf_experiment *experiment,
         return sf_fail(err, SF_INVALID, "the trial does not fit its CPUs or its pages");
 
     struct sf_error cause;
-    enum sf_status status = run_legs(experiment, passes, &cause);
+    enum sf_status status = run_legs(experiment, passes, placement->pages_may_move, &cause);
     if (status == SF_OK || status == SF_DISTURBED) {
         struct sf_totals totals = { .bytes = (double)bytes * (double)passes,
                                     .flags = status == SF_OK ? 0 : SF_FLAG_MOVED };

@@ -59,6 +59,7 @@ struct sf_placement {
     uint64_t passes, bytes_per_thread;
     size_t threads; /* only the first so many run */
     bool listen;    /* if our own traffic could hide other load, idle for a moment to hear it */
+    bool pages_may_move; /* their addresses are not on record, so do not check them */
 };
 
 /* SF_DISTURBED if a thread or a page moved; `out` is then a trial with that flag and no figures. */

@@ -56,6 +56,7 @@ static enum sf_status run(const struct picker *p, struct sf_placement placement,
                           struct sf_trial *trial, struct sf_error *err)
 {
     placement.pages = p->window.pool;
+    placement.pages_may_move = true; /* we measure them wherever they are */
     placement.offset = p->window.first * p->window.pool->page_bytes;
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         SF_TRY(sf_experiment_run(p->experiment, &placement, trial, err));
@@ -205,17 +206,23 @@ static bool can_gain(const struct picker *p)
     return p->window.spare_count > 0 && p->window.workload->bytes_per_thread <= l2_bytes;
 }
 
-static enum sf_status pick_all(struct picker *p, size_t windows, struct sf_buffer_report *report,
-                               struct sf_error *err)
+static enum sf_status pick_all(struct picker *p, size_t windows, struct sf_error *err)
 {
-    struct sf_machine *machine = p->window.platform->machine;
-    uint64_t start_ns = sf_machine_now_ns(machine);
-    SF_TRY(survey(p, windows, &report->gb_per_s_before, &report->eviction_rate_before, err));
     SF_TRY(set_goal(p, err));
     for (size_t i = 0; i < windows && can_gain(p); i++) {
         p->window.first = i * p->window.count;
         SF_TRY(pick_window(p, err));
     }
+    return SF_OK;
+}
+
+static enum sf_status pick_and_report(struct picker *p, size_t windows,
+                                      struct sf_buffer_report *report, struct sf_error *err)
+{
+    struct sf_machine *machine = p->window.platform->machine;
+    uint64_t start_ns = sf_machine_now_ns(machine);
+    SF_TRY(survey(p, windows, &report->gb_per_s_before, &report->eviction_rate_before, err));
+    SF_TRY(pick_all(p, windows, err));
     SF_TRY(survey(p, windows, &report->gb_per_s_after, &report->eviction_rate_after, err));
     report->seconds = (double)(sf_machine_now_ns(machine) - start_ns) / SF_NS_PER_S;
     return SF_OK;
@@ -246,7 +253,8 @@ enum sf_status sf_pick_windows(struct sf_experiment *experiment, struct sf_pages
                     .spare_count = pool->count - windows * count },
     };
     p.yardstick = choose_yardstick(&p);
-    enum sf_status status = pick_all(&p, windows, report, err);
+    enum sf_status status =
+        report ? pick_and_report(&p, windows, report, err) : pick_all(&p, windows, err);
     free(p.window.swaps);
     return status;
 }

@@ -51,6 +51,15 @@ static bool is_quick_in(const struct part *part, size_t page, size_t slot)
     return median_ticks(part->window, reload) <= part->quick;
 }
 
+/* Among many spares, a slow one would get through a single test by luck. */
+static bool is_surely_quick_in(const struct part *part, size_t page, size_t slot)
+{
+    for (int test = 0; test < 2; test++)
+        if (!is_quick_in(part, page, slot))
+            return false;
+    return true;
+}
+
 /* Gives up after two slots in a row for which nothing is quick: the L2 is full, or shared. */
 static enum sf_status sift(const struct part *part, struct sf_error *err)
 {
@@ -62,7 +71,7 @@ static enum sf_status sift(const struct part *part, struct sf_error *err)
         failures++;
         for (size_t tried = 0; tried < MAX_SPARES_TRIED && failures; tried++) {
             size_t spare = sf_window_draw(part->window);
-            if (is_quick_in(part, spare, slot) && is_quick_in(part, spare, slot)) {
+            if (is_surely_quick_in(part, spare, slot)) {
                 SF_TRY(sf_window_swap(part->window, slot, spare, err));
                 failures = 0;
             }

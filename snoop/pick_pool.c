@@ -7,6 +7,8 @@
 
 /* A page that one window turns down may suit the next, so spares need not grow with the pool. */
 enum { WINDOWS_WITH_OWN_SPARES = 8 };
+/* More would take minutes, and then run out of mappings. */
+enum { MAX_SMALL_PAGES_MIB = 192 };
 
 static size_t least(size_t a, size_t b)
 {
@@ -77,6 +79,11 @@ enum sf_status sf_pick_pool(struct sf_platform *platform, const struct sf_worklo
                             const struct sf_pool_request *request, struct sf_pages **out,
                             struct sf_buffer_report *report, struct sf_error *err)
 {
+    if (request->page_size == SF_PAGE_4K && request->factor > 1 &&
+        request->bytes > (uint64_t)MAX_SMALL_PAGES_MIB << 20)
+        return sf_fail(err, SF_INVALID,
+                       "at most %d MiB of 4 KiB pages can be picked; use huge pages",
+                       MAX_SMALL_PAGES_MIB);
     struct sf_pages *pool;
     size_t windows;
     SF_TRY(get_pages(platform->machine, workload, request, &pool, &windows, err));

@@ -2,9 +2,8 @@
  * what was not chosen. */
 #pragma once
 
-#include "snoop/workload.h"
-
 #include "counters/platform.h"
+#include "snoop/workload.h"
 
 struct sf_pool_request {
     uint64_t bytes;

@@ -14,7 +14,7 @@ ONE_THREAD = ["--threads", "1", "--passes", "1"]
 @pytest.mark.parametrize("size, kib, reserve, used", [("2M", 2048, 24, 2), ("1G", 1 << 20, 1, 1)])
 def test_reserved_pages_have_distinct_aligned_addresses(size, kib, reserve, used):
     with huge_pages(reserve, kib):
-        result = run_json("sftest", *ONE_THREAD, "--trials", 1, "--bytes", "4M", "--page-size", size)
+        result = run_json("sftest", *ONE_THREAD, "-n", 1, "--bytes", "4M", "--page-size", size)
     pages = {int(page, 16) for page in result["trials"][0]["pages"]}
     assert len(pages) == used
     assert all(page > 0 and page % (kib * 1024) == 0 for page in pages)

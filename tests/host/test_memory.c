@@ -4,10 +4,12 @@
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/random.h"
@@ -285,6 +287,28 @@ static void a_thread_that_was_moved_fails_the_run(void **state)
     free_team(&team);
 }
 
+static void time_lost_to_another_process_is_told_apart(void **state)
+{
+    (void)state;
+    struct team team;
+    make_team(&team, SF_KERNEL_SUM);
+    team.run.threads = 1;
+    team.run.passes = 1000000;
+    assert_ok(sf_machine_pin(host, team.cpus[0], &test_err));
+    pid_t rival = fork();
+    assert_true(rival >= 0);
+    if (rival == 0)
+        for (alarm(60);;)
+            continue;
+    enum sf_status status = sf_machine_run_kernel(host, &team.run, &test_err);
+    kill(rival, SIGKILL);
+    waitpid(rival, NULL, 0);
+    assert_ok(status);
+    assert_ok(sf_machine_pin(host, -1, &test_err));
+    assert_in_range(team.times[0].preempted_ns, 1, team.times[0].stop_ns - team.times[0].start_ns);
+    free_team(&team);
+}
+
 static void a_kernel_that_does_not_fit_its_pages_is_refused(void **state)
 {
     (void)state;
@@ -310,6 +334,7 @@ int main(void)
         cmocka_unit_test(each_kernel_runs_on_its_cpus_and_within_its_memory),
         cmocka_unit_test(a_wrong_result_fails_each_kernel),
         cmocka_unit_test(a_thread_that_was_moved_fails_the_run),
+        cmocka_unit_test(time_lost_to_another_process_is_told_apart),
         cmocka_unit_test(a_kernel_that_does_not_fit_its_pages_is_refused),
     };
     host = test_machine("host");

@@ -108,6 +108,7 @@ def test_the_account_goes_to_stderr_and_leaves_stdout_to_the_command():
     done = small_run("sh", "-c", 'echo hello; "$0" guards', HABITS)
     assert done.stdout == "hello\n"
     assert "placed 4 MiB and missed 0" in done.stderr
+    assert "--pool" not in done.stderr and "raise --pool" in small_run(HABITS, "hoarding").stderr
 
 
 def test_a_static_program_runs_and_is_said_not_to_be_placed():

@@ -51,8 +51,10 @@ static void absurd_buffers_are_refused_with_the_cause(void **state)
     (void)state;
     typedef struct sf_buffer_options options;
     expect_refusal(0, (options){ 0 }, SF_INVALID, "one byte");
-    expect_refusal(SIZE_MAX, (options){ .page_size = SF_PAGE_4K }, SF_INVALID, "pages");
-    expect_refusal((size_t)1 << 45, (options){ .page_size = SF_PAGE_4K }, SF_UNAVAILABLE, "needed");
+    expect_refusal(SIZE_MAX, (options){ 0 }, SF_INVALID, "pages");
+    expect_refusal(1 << 30, (options){ .page_size = SF_PAGE_4K }, SF_INVALID, "192 MiB");
+    expect_refusal((size_t)1 << 45, (options){ .page_size = SF_PAGE_THP }, SF_UNAVAILABLE,
+                   "needed");
     expect_refusal(1, (options){ .pool_factor = 1000 }, SF_INVALID, "pool factor");
     expect_refusal(1, (options){ .threads = 1 << 30 }, SF_INVALID, "threads");
 }

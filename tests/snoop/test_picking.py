@@ -83,7 +83,7 @@ def test_time_alone_cures_the_l2_conflicts_of_small_pages(picked):
 
 @pytest.mark.once
 def test_an_eviction_event_that_counts_nothing_does_not_pass_bad_pages(picked):
-    result = picked("sim:spr24,sf_ways=18", 3)
+    result = picked("sim:spr60", 1)
     assert max(column(result["before"], "sf_eviction_rate")) == 0
     assert (max(column(result["trials"], "seconds"))
             < 0.9 * max(column(result["before"], "seconds")))
@@ -92,3 +92,10 @@ def test_an_eviction_event_that_counts_nothing_does_not_pass_bad_pages(picked):
 def test_conflicts_that_no_choice_avoids_are_reported_as_they_are(picked):
     result = picked("sim:skx24,sf_ways=1", 1, "--threads", 4)
     assert result["trials"][0]["sf_eviction_rate"] > 0.1
+
+
+def test_a_page_that_moves_while_picking_does_not_end_the_run():
+    result = run_json("sftest", "--machine", "sim:skx24,fault=move-page:15", "-n", 3, "--pick",
+                      status=None)
+    assert not result["before"][0]["flags"]
+    assert len(result["trials"]) == 3

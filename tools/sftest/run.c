@@ -229,7 +229,7 @@ static void tell_of_placement(const struct launch *launch, const char *name)
              sf_format_size(placed, ledger->placed_bytes),
              sf_format_size(missed, ledger->missed_bytes),
              sf_format_size(size, large_bytes(launch->pool)),
-             ledger->missed_bytes > ledger->placed_bytes / 8 ? "; a larger --pool may help" : "");
+             ledger->shortages ? "; the pool ran out, so raise --pool" : "");
     if (ledger->moved_bytes > 0)
         cli_note("%s later moved to ordinary pages, for mprotect(), mremap() or the like",
                  sf_format_size(size, ledger->moved_bytes));
