@@ -64,12 +64,13 @@ class Dump:
     def deltas(self, start: Optional[int] = None, end: Optional[int] = None) -> pd.DataFrame:
         """What each counter counted, corrected for wraps: unit, socket, box, event, delta, the
         seconds for which it counted, and flags. A counter that was not read has no row."""
-        edges = self._range(start, end)
-        return self._tidy(edges).drop(columns=["sample", "time"])
+        return self._tidy(self._range(start, end)).drop(columns=["sample", "time"])
 
-    def rates(self, start: Optional[int] = None, end: Optional[int] = None) -> pd.DataFrame:
-        """As deltas(), for each interval, with the sample and time at its end and `per_s`."""
-        table = self._tidy(self._intervals(start, end))
+    def rates(self, start: Optional[int] = None, end: Optional[int] = None, *,
+              where: str = "") -> pd.DataFrame:
+        """As deltas(), for each interval, with the sample and time at its end and `per_s`. That is
+        a row for each value, so `where` can choose among the columns, as in "unit == 'imc'"."""
+        table = self._tidy(self._intervals(start, end), where)
         table.insert(len(table.columns) - 1, "per_s",
                      divide(table["delta"].to_numpy(), table["seconds"].to_numpy()))
         return table
@@ -128,12 +129,13 @@ class Dump:
         table = self.samples[["time"]].iloc[edges[1:]].reset_index()
         return table.assign(flags=np.array(merge_flags(self.samples["flags"], edges), object))
 
-    def _tidy(self, edges: Indices) -> pd.DataFrame:
-        totals = self._counts.totals(edges, np.arange(len(self.columns)))
+    def _tidy(self, edges: Indices, where: str = "") -> pd.DataFrame:
+        columns = self.columns.query(where, engine="python") if where else self.columns
+        totals = self._counts.totals(edges, columns.index.to_numpy(np.int64))
         rows, which = np.nonzero(totals.counted)
         labels = [name for name in ("probe", "unit", "socket", "box", "event", "role", "set",
                                     "socket_wide", "unconfirmed") if name in self.columns]
-        table = self.columns[labels].take(which).reset_index(drop=True)
+        table = columns[labels].take(which).reset_index(drop=True)
         stretches = self._stretches(edges)
         for place, name in enumerate(["sample", "time"]):
             table.insert(place, name, stretches[name].to_numpy()[rows])

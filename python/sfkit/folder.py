@@ -76,8 +76,9 @@ class Folder:
     def deltas(self, start: Optional[int] = None, end: Optional[int] = None) -> pd.DataFrame:
         return self._joined(lambda dump: dump.deltas(start, end))
 
-    def rates(self, start: Optional[int] = None, end: Optional[int] = None) -> pd.DataFrame:
-        return self._joined(lambda dump: dump.rates(start, end))
+    def rates(self, start: Optional[int] = None, end: Optional[int] = None, *,
+              where: str = "") -> pd.DataFrame:
+        return self._joined(lambda dump: dump.rates(start, end, where=where))
 
     def derived(self, start: Optional[int] = None, end: Optional[int] = None,
                 **options: Any) -> pd.DataFrame:

@@ -17,7 +17,6 @@ NEWEST_VERSION = 1
 
 _AS_WRITTEN = re.compile(rb'\{"sample":(\d+),"ns":(\d+),"tsc":(\d+),(.*?)"read_ns":\[')
 _CLOCKS = ("sample", "ns", "tsc")
-_NULL = type(None)
 _TOP = (1 << 64) - 1
 
 Members = dict[str, Any]
@@ -65,13 +64,13 @@ def _check_column(index: int, column: Members, readers: int) -> None:
     for member in "unit", "event":
         check(member, isinstance(column.get(member), str), "a name")
     for member in "role", "probe":
-        check(member, isinstance(column.get(member), (str, _NULL)), "a name")
+        check(member, isinstance(column.get(member), (str, type(None))), "a name")
     for member in "socket", "box", "set":
         value = column.get(member)
         check(member, value is None or _is_whole(value, -1, 1 << 31), "an index")
     check("width", _is_whole(column.get("width"), 1, 64), "1 to 64 bits")
     check("reader", _is_whole(column.get("reader"), 0, readers - 1), "one of the readers")
-    check("scale", isinstance(column.get("scale"), (float, _NULL))
+    check("scale", isinstance(column.get("scale"), (float, type(None)))
           or _is_whole(column["scale"]), "a number")
 
 

@@ -136,8 +136,7 @@ def lines_per_slice(source: Union[Slices, Dump], pages: Sequence[Union[int, str]
 def evictions_by_cha(results: Results, ax: Optional[Axes] = None) -> Figure:
     """Snoop-filter evictions of each CHA in each trial, or in each interval if there are none.
     Counts that are flagged as wrong are left blank."""
-    counts = results.rates()
-    counts = counts[counts["role"] == "sf_evictions"]
+    counts = results.rates(where="role == 'sf_evictions'")
     counts = counts[~voided(list(counts["flags"])).to_numpy()]
     if counts.empty or (counts["box"] == NONE).any():
         raise NothingToPlot(f"{results.path} has no snoop-filter evictions for each CHA")

@@ -66,6 +66,7 @@ def test_a_rate_uses_its_own_readers_time_and_a_poll_ends_no_interval(read):
         {"read_ns": [0, 0], "values": [0, 0]}, {"poll": True, "values": [10, 10]},
         {"read_ns": [4 * 10**9, 5 * 10**9], "values": [100, 100]}]))
     assert dump.rates()[["sample", "per_s"]].values.tolist() == [[2, 25], [2, 20]]
+    assert dump.rates(where="reader == 1")["per_s"].tolist() == [20]
 
 
 def test_flagged_samples_stay_flagged(read):
