@@ -61,8 +61,8 @@ $(BUILD)/lib/libsfkit.so: $(BUILD)/lib/$(SONAME)
 # One object with everything but sfkit.h made local, so that it cannot clash with a user's names.
 $(BUILD)/lib/libsfkit.a: $(LIBRARY_OBJECTS)
 	@mkdir -p $(@D)
-	$(LD) -r -o $(BUILD)/obj/libsfkit.o $^
-	$(OBJCOPY) --localize-hidden $(BUILD)/obj/libsfkit.o
+	$(LD) -r -d -o $(BUILD)/obj/libsfkit.o $^
+	$(OBJCOPY) --localize-hidden --wildcard --localize-symbol=".gomp*" $(BUILD)/obj/libsfkit.o
 	$(AR) rcs $@ $(BUILD)/obj/libsfkit.o
 
 clean:

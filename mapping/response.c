@@ -45,9 +45,13 @@ void sf_response_fit(struct sf_response *response, const struct sf_background *t
 {
     double rates[SF_MAX_SLICES];
     size_t seen = 0;
-    for (unsigned s = 0; s < response->slices; s++)
-        if (tally->ns[s] > 0)
+    for (unsigned s = 0; s < response->slices; s++) {
+        if (tally->ns[s] > 0) {
+            response->offset[s] = fmin(response->offset[s], tally->lookups[s] / tally->readings[s]);
+            response->steady[s] = fmin(response->steady[s], floor(response->offset[s]));
             rates[seen++] = timed_lookups(response, tally, s) / tally->ns[s];
+        }
+    }
     if (seen == 0)
         return;
 

@@ -30,7 +30,7 @@ struct sf_background {
 void sf_background_add(struct sf_background *tally, unsigned slices, unsigned owner,
                        const double *lookups, double ns);
 
-/* Sets the rates from a tally, given the offsets. */
+/* Sets the rates from a tally, and lowers any offset that the tally rules out. */
 void sf_response_fit(struct sf_response *response, const struct sf_background *tally);
 /* True if a slice was so much quieter than expected that a wrong line could have hidden there. */
 bool sf_response_overestimates(const struct sf_response *response,

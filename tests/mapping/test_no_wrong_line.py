@@ -29,3 +29,4 @@ def test_every_line_is_right_or_its_page_is_refused(tmp_path, name, shape, noise
 def test_gain_and_prefetchers_do_not_bend_a_map(tmp_path, name, shape, keys, options):
     done, maps, wrong = map_and_compare(tmp_path, name, shape, 7, 24, keys, options)
     assert (done.returncode, maps, wrong) == (0, 24, 0), done.stderr
+    assert "classic" not in done.stderr
