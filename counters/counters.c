@@ -255,7 +255,7 @@ enum sf_status sf_counters_stop_prefetchers(struct sf_counters *counters, int cp
     SF_TRY(sf_guard_hold(guard, socket, err));
     if (sf_machine_read_registers(machine, &control, 1, &before, err) != SF_OK)
         return SF_DENIED;
-    SF_TRY(sf_guard_save(guard, socket, &control, bits, before, err));
+    SF_TRY(sf_guard_save(guard, socket, (struct sf_saved){ control, bits, before, bits }, err));
     SF_TRY(sf_guard_commit(guard, err));
 
     const uint64_t off = before | bits;

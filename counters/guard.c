@@ -9,7 +9,6 @@
 #include "base/interrupt.h"
 #include "counters/discovery.h"
 #include "counters/guard_folder.h"
-#include "counters/journal.h"
 #include "counters/named.h"
 
 struct ward {
@@ -125,8 +124,24 @@ static enum sf_status check_named(const struct sf_platform *platform, int socket
                    mask & ~writable, sf_register_name(reg, name), socket);
 }
 
+/* The kill may be days old. An event control or a filter that holds none of the values that the run
+ * gave it belongs to whoever has programmed it since. A run's sets each have their own entry. */
+static void drop_taken_over(struct sf_machine *machine, struct sf_journal *old)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < old->count; i++) {
+        const struct sf_saved saved = old->saved[i];
+        const bool whole = (uint32_t)saved.mask == UINT32_MAX;
+        uint64_t now;
+        if (!whole || sf_machine_read_registers(machine, &saved.reg, 1, &now, NULL) != SF_OK ||
+            (now & saved.mask) == saved.ours)
+            old->saved[kept++] = saved;
+    }
+    old->count = kept;
+}
+
 static enum sf_status replay(const struct sf_guard *guard, const struct ward *ward,
-                             const struct sf_journal *old, struct sf_recovery *recovery,
+                             struct sf_journal *old, struct sf_recovery *recovery,
                              struct sf_error *err)
 {
     const struct sf_platform *platform = guard->platform;
@@ -138,6 +153,7 @@ static enum sf_status replay(const struct sf_guard *guard, const struct ward *wa
     }
     for (size_t i = 0; i < old->count; i++)
         SF_TRY(check_named(platform, ward->socket, &old->saved[i].reg, old->saved[i].mask, err));
+    drop_taken_over(platform->machine, old);
     recovery->outcome = SF_JOURNAL_UNDONE;
     return undo(platform, ward->socket, old->saved, old->count, &recovery->registers, err);
 }
@@ -255,14 +271,13 @@ enum sf_status sf_guard_share(struct sf_guard *guard, int socket, struct sf_erro
     return SF_OK;
 }
 
-enum sf_status sf_guard_save(struct sf_guard *guard, int socket, const struct sf_register *reg,
-                             uint64_t mask, uint64_t value, struct sf_error *err)
+enum sf_status sf_guard_save(struct sf_guard *guard, int socket, struct sf_saved saved,
+                             struct sf_error *err)
 {
     struct sf_journal *journal = &ward_of(guard, socket)->journal;
-    SF_TRY(check_named(guard->platform, socket, reg, mask, err));
-    if (!SF_APPEND(journal->saved, journal->count, (struct sf_saved){ *reg, mask, value & mask }))
-        return sf_fail_memory(err);
-    return SF_OK;
+    SF_TRY(check_named(guard->platform, socket, &saved.reg, saved.mask, err));
+    saved.value &= saved.mask;
+    return SF_APPEND(journal->saved, journal->count, saved) ? SF_OK : sf_fail_memory(err);
 }
 
 static enum sf_status write_journal(const struct sf_guard *guard, const struct ward *ward,

@@ -2,6 +2,7 @@
  * closing, on exit() or a crash, and through the journal after a kill. */
 #pragma once
 
+#include "counters/journal.h"
 #include "counters/platform.h"
 
 struct sf_guard;
@@ -32,8 +33,8 @@ enum sf_status sf_guard_recover(struct sf_guard *guard, int socket, bool discard
  * that writes registers. A user with no way into the folder goes on without the lock. */
 enum sf_status sf_guard_share(struct sf_guard *guard, int socket, struct sf_error *err);
 
-/* Notes what `mask` of a held socket's register holds, as `value` was read from it. Refuses bits
- * that the layout does not name. Commit before changing any. */
-enum sf_status sf_guard_save(struct sf_guard *guard, int socket, const struct sf_register *reg,
-                             uint64_t mask, uint64_t value, struct sf_error *err);
+/* Notes a change to come in a held socket, and refuses bits that the layout does not name. Commit
+ * before making it. */
+enum sf_status sf_guard_save(struct sf_guard *guard, int socket, struct sf_saved saved,
+                             struct sf_error *err);
 enum sf_status sf_guard_commit(struct sf_guard *guard, struct sf_error *err);

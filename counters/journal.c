@@ -10,19 +10,23 @@
 enum { VERSION = 1 };
 
 /* The first member names the register's space and gives its address there. */
+static json_t *format_register(const struct sf_register *reg)
+{
+    json_t *address = sf_json_address(reg->address);
+    if (reg->space == SF_SPACE_MSR)
+        return json_pack("{so si}", "msr", address, "cpu", reg->cpu);
+    if (reg->space == SF_SPACE_PCI)
+        return json_pack("{so s[Iiii]}", "config", address, "function",
+                         (json_int_t)reg->pci.segment, reg->pci.bus, reg->pci.device,
+                         reg->pci.function);
+    return json_pack("{so}", "mmio", address);
+}
+
 static json_t *format_saved(const struct sf_saved *saved)
 {
-    const struct sf_register *reg = &saved->reg;
-    json_t *address = sf_json_address(reg->address), *mask = sf_json_address(saved->mask);
-    json_t *value = sf_json_address(saved->value);
-    if (reg->space == SF_SPACE_MSR)
-        return json_pack("{so si so so}", "msr", address, "cpu", reg->cpu, "mask", mask, "value",
-                         value);
-    if (reg->space == SF_SPACE_PCI)
-        return json_pack("{so s[Iiii] so so}", "config", address, "function",
-                         (json_int_t)reg->pci.segment, reg->pci.bus, reg->pci.device,
-                         reg->pci.function, "mask", mask, "value", value);
-    return json_pack("{so so so}", "mmio", address, "mask", mask, "value", value);
+    return json_pack("{so so so so}", "register", format_register(&saved->reg), "mask",
+                     sf_json_address(saved->mask), "value", sf_json_address(saved->value), "ours",
+                     sf_json_address(saved->ours));
 }
 
 char *sf_journal_format(const struct sf_journal *journal)
@@ -77,8 +81,9 @@ static enum sf_status parse_entries(json_t *registers, struct sf_journal *out, s
     for (size_t i = 0; i < json_array_size(registers); i++) {
         json_t *entry = json_array_get(registers, i);
         struct sf_saved saved;
-        if (!parse_register(entry, &saved.reg) || !hex_member(entry, "mask", &saved.mask) ||
-            !hex_member(entry, "value", &saved.value) || saved.value & ~saved.mask)
+        if (!parse_register(json_object_get(entry, "register"), &saved.reg) ||
+            !hex_member(entry, "mask", &saved.mask) || !hex_member(entry, "value", &saved.value) ||
+            !hex_member(entry, "ours", &saved.ours) || (saved.value | saved.ours) & ~saved.mask)
             return sf_fail(err, SF_INVALID, "its entry %zu is not a saved register", i + 1);
         if (!SF_APPEND(out->saved, out->count, saved))
             return sf_fail_memory(err);

@@ -9,6 +9,7 @@ enum { SF_JOURNAL_MAX_BYTES = 64 << 20 };
 struct sf_saved {
     struct sf_register reg;
     uint64_t mask, value; /* the bits that we change, and what they were */
+    uint64_t ours;        /* what we make of them */
 };
 
 struct sf_journal {

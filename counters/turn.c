@@ -82,9 +82,11 @@ enum sf_status sf_turn_prepare(struct sf_turn *turn, const struct sf_platform *p
         return sf_fail_memory(err);
 
     SF_TRY(read_controls(turn, platform->machine, err));
-    for (size_t i = 0; i < turn->control_count; i++)
-        SF_TRY(sf_guard_save(guard, socket, &turn->controls[i], turn->settings[i].mask,
-                             turn->scratch[i], err));
+    for (size_t i = 0; i < turn->control_count; i++) {
+        const struct sf_saved saved = { turn->controls[i], turn->settings[i].mask, turn->scratch[i],
+                                        turn->settings[i].value };
+        SF_TRY(sf_guard_save(guard, socket, saved, err));
+    }
     return SF_OK;
 }
 

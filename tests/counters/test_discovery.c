@@ -25,7 +25,7 @@ static void each_part_is_found_without_a_write_or_a_warning(void **state)
         const char *spec, *name, *source;
         unsigned slices, channels;
     } parts[] = {
-        { "hsx12,perf=0", "Haswell-EP", "cores", 12, 0 },
+        { "hsx12", "Haswell-EP", "PMUs", 12, 0 },
         { "bdx22", "Broadwell-EP", "PMUs", 22, 0 },
         { "skx14,cores=8", "Skylake-SP", "tile mask", 14, 6 },
         { "clx28,cores=26", "Cascade Lake", "tile mask", 28, 6 },
@@ -49,6 +49,24 @@ static void each_part_is_found_without_a_write_or_a_warning(void **state)
         assert_false(warned("socket"));
         assert_untouched();
     }
+}
+
+static enum sf_status list_no_pmus(void *self, const char *path, struct sf_names *out,
+                                   struct sf_error *err)
+{
+    (void)self, (void)path, (void)err;
+    *out = (struct sf_names){ 0 };
+    return SF_OK;
+}
+
+static void without_the_kernels_word_haswell_has_a_slice_for_each_core(void **state)
+{
+    (void)state;
+    rig_machine("hsx12,smt=2,sockets=2");
+    rig.ops.list_pmu_folder = list_no_pmus;
+    assert_ok(rig_platform());
+    assert_int_equal(rig.platform->sockets[1].slices, 12);
+    assert_string_equal(rig.platform->sockets[1].slice_source, "the number of cores");
 }
 
 static void a_wrong_count_in_the_table_is_overruled_and_reported(void **state)
@@ -260,6 +278,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         rig_test(each_part_is_found_without_a_write_or_a_warning),
+        rig_test(without_the_kernels_word_haswell_has_a_slice_for_each_core),
         rig_test(a_wrong_count_in_the_table_is_overruled_and_reported),
         rig_test(a_count_of_zero_or_beyond_the_part_is_rejected),
         rig_test(the_count_can_be_overridden_within_the_parts_registers),

@@ -85,6 +85,7 @@ static _Noreturn void run_and_end(int ending)
     signal(SIGSEGV, SIG_DFL); /* from cmocka's */
     sf_interrupt_catch();
     rig.ops.write_registers = write_and_tell;
+    rig_add_set("LLC_VICTIMS,l2-fills,ref-cycles");
     if (rig_start("default") != SF_OK ||
         sf_counters_stop_prefetchers(rig.counters, 0, NULL) != SF_OK)
         _exit(1);
@@ -141,6 +142,17 @@ static void the_next_run_undoes_a_kill_on_every_generation(void **state)
         assert_restored();
         assert_false(exists(journal));
     }
+}
+
+static void what_another_program_set_up_after_a_kill_stays_its_own(void **state)
+{
+    (void)state;
+    guarded_machine("skx8");
+    run_child(SIGKILL, 0);
+    rig_poke(sf_msr(0, 0xe11), 0x400350);
+    assert_fails(rig_start("lookups"), SF_BUSY, "MSR 0xe11 on CPU 0 is 0x400350");
+    rig_poke(sf_msr(0, 0xe11), 0);
+    assert_restored();
 }
 
 static void a_kill_at_any_write_can_be_undone(void **state)
@@ -218,7 +230,8 @@ static void a_restore_that_fails_says_so_and_keeps_the_journal(void **state)
 /* One good entry, which must not be followed either, and then the one under test. */
 static void plant(struct sf_register reg, uint64_t mask)
 {
-    struct sf_saved saved[] = { { reg, mask, mask & 1 }, { sf_msr(0, 0xe01), UINT32_MAX, 0x34 } };
+    struct sf_saved saved[] = { { reg, mask, mask & 1, 0 },
+                                { sf_msr(0, 0xe01), UINT32_MAX, 0x34, 0 } };
     struct sf_journal planted = { "simulated GenuineIntel-6-55-4", .saved = saved, .count = 2 };
     strcpy(planted.boot, rig.machine->is.settings.boot);
     char *text = sf_journal_format(&planted);
@@ -415,6 +428,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         rig_test(a_crash_or_an_exit_restores_every_register),
         rig_test(the_next_run_undoes_a_kill_on_every_generation),
+        rig_test(what_another_program_set_up_after_a_kill_stays_its_own),
         rig_test(a_kill_at_any_write_can_be_undone),
         rig_test(a_forked_childs_exit_leaves_the_session_alone),
         rig_test(a_journal_from_before_a_reboot_is_void),

@@ -1,5 +1,8 @@
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
+#include "counters/named.h"
 #include "counters/record.h"
 #include "tests/support/counting.h"
 
@@ -135,6 +138,28 @@ static void all_ones_is_never_a_count(void **state)
         assert_fails(rig_read(rig.after), SF_IO, "all ones");
         rig.ops = *rig.plain;
     }
+}
+
+static void this_computers_kernel_counts_a_task_in_one_group(void **state)
+{
+    (void)state;
+    if (geteuid() != 0) {
+        print_message("skipped: needs root\n");
+        skip();
+    }
+    rig.machine = test_machine("host");
+    const struct sf_counters_request request = { rig_add_set("page-faults,task-clock,msr/tsc/"), 1,
+                                                 .task = &(struct sf_perf_target){ .cpu = -1 } };
+    assert_ok(sf_counters_open(rig.platform, &request, &rig.counters, &test_err));
+    assert_ok(sf_counters_read(rig.counters, 0, rig.before, &test_err));
+    char *fresh = mmap(NULL, 100 << 12, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memset(fresh, 1, 100 << 12);
+    assert_ok(sf_counters_read(rig.counters, 0, rig.after, &test_err));
+    munmap(fresh, 100 << 12);
+
+    assert_ok(sf_counters_check(rig.counters, 0, &test_err));
+    assert_in_range(rig.after[0] - rig.before[0], 100, 200);
+    assert_true(rig.after[1] > rig.before[1] && rig.after[2] > rig.before[2]);
 }
 
 static void sets_take_turns_on_each_path(void **state)
@@ -328,6 +353,42 @@ static void a_register_missing_from_the_allowlist_is_named(void **state)
     assert_restored();
 }
 
+static bool listed[0x4000], unlisted_read;
+
+static void list_msr(void *context, const struct sf_named_msr *msr)
+{
+    (void)context;
+    listed[msr->number] = true;
+}
+
+static enum sf_status read_listed(void *self, const struct sf_register *registers, size_t count,
+                                  uint64_t *values, struct sf_error *err)
+{
+    for (size_t i = 0; i < count; i++)
+        unlisted_read |= registers[i].space == SF_SPACE_MSR && !listed[registers[i].address];
+    return rig.plain->read_registers(self, registers, count, values, err);
+}
+
+/* Every register that is written is read too. */
+static void the_allowlist_has_every_msr_that_is_touched(void **state)
+{
+    (void)state;
+    static const char *const parts[] = { "hsx18", "skx28", "icx40", "spr60", "gnr120" };
+    for (size_t i = 0; i < SF_COUNT(parts); i++) {
+        rig_machine("%s,msr=safe,watchdog=0", parts[i]);
+        assert_ok(rig_platform());
+        memset(listed, 0, sizeof listed);
+        sf_named_msrs(rig.platform, 0, list_msr, NULL);
+
+        rig_machine("%s,msr=safe,watchdog=0", parts[i]);
+        rig.ops.read_registers = read_listed;
+        assert_ok(rig_start("default,power"));
+        assert_ok(sf_counters_stop_prefetchers(rig.counters, 0, &test_err));
+        assert_ok(rig_read(rig.after));
+        assert_false(unlisted_read);
+    }
+}
+
 static enum sf_status drop_bits(void *self, const struct sf_register *registers, size_t count,
                                 const uint64_t *values, struct sf_error *err)
 {
@@ -421,6 +482,7 @@ int main(void)
         rig_test(a_full_sample_of_96_cpus_reads_each_counter_once_from_its_own_cpu),
         rig_test(a_carry_between_the_halves_never_tears_a_value),
         rig_test(all_ones_is_never_a_count),
+        rig_test(this_computers_kernel_counts_a_task_in_one_group),
         rig_test(sets_take_turns_on_each_path),
         rig_test(an_uncore_session_writes_no_core_register),
         rig_test(cycles_are_counted_beside_the_watchdog_with_every_counter_in_use),
@@ -433,6 +495,7 @@ int main(void)
         rig_test(counters_that_the_kernel_lent_out_spoil_only_that_interval),
         rig_test(whichever_write_is_refused_the_others_are_undone),
         rig_test(a_register_missing_from_the_allowlist_is_named),
+        rig_test(the_allowlist_has_every_msr_that_is_touched),
         rig_test(a_write_that_does_not_hold_is_caught),
         rig_test(prefetchers_are_off_until_the_session_closes),
         rig_test(the_uncore_is_restored_after_its_cpu_goes_offline),
