@@ -71,7 +71,8 @@ int sf_socket_by_bus(const struct sf_platform *platform, const struct sf_pci_fun
     int socket = -1, nearest = INT32_MAX;
     for (size_t i = 0; i < found->ubox_count; i++) {
         const struct sf_ubox *ubox = &found->uboxes[i];
-        const int distance = direction * (function->address.bus - ubox->address.bus);
+        const int edge = ubox->address.bus + found->layout->ubox.buses_after;
+        const int distance = direction * (function->address.bus - edge);
         if (ubox->address.segment == function->address.segment && distance >= 0 &&
             distance < nearest) {
             nearest = distance;

@@ -188,7 +188,7 @@ static const struct sf_channel_function skx_channels[] = {
     .generation = SF_GEN_ICX, \
     .units = UNITS(eight_core_counters, icx_cha, icx_imc), \
     .global = { .msr = 0x700, .freeze = SF_BIT(63), .unfreeze = SF_BIT(61) }, \
-    .ubox = { .id = 0x3450, .node_id = 0xc0, .node_map = 0xd4 }, \
+    .ubox = { .id = 0x3450, .node_id = 0xc0, .node_map = 0xd4, .buses_after = 1 }, \
     .slices = { .msr = 0x702, .msr_bits = 0x3f, .mask_id = 0x345b, .mask_bits = UINT64_MAX }, \
     .channel_window = { .id = 0x3451, .bars = { 0xd8, 4, 4 }, .channels = { 0x22800, 0x4000, 2 } }, \
     .dram_energy_shift = 16, \
@@ -199,7 +199,7 @@ static const struct sf_channel_function skx_channels[] = {
     .generation = SF_GEN_SPR, \
     .units = UNITS(eight_core_counters, spr_cha, spr_imc), \
     .global = { .msr = 0x2ff0, .freeze = SF_BIT(0) }, \
-    .ubox = { .id = 0x3250, .node_id = 0xc0, .node_map = 0xd4 }, \
+    .ubox = { .id = 0x3250, .node_id = 0xc0, .node_map = 0xd4, .buses_after = 1 }, \
     .slices = { .msr = 0x2ffe, .msr_bits = UINT32_MAX, .mask_id = 0x325b, .mask_bits = UINT64_MAX }, \
     .discovery_table = true, \
     .prefetcher_bits = 0x4f

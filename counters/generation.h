@@ -64,6 +64,7 @@ struct sf_ubox_layout {
     uint16_t id; /* 0 for none */
     uint16_t node_id, node_map;
     bool owns_higher_buses; /* a bus without a Ubox belongs to the next lower one's socket */
+    uint8_t buses_after;    /* otherwise a socket's last bus lies this far above its Ubox's */
 };
 
 /* Where the number of slices can be read; a 0 means that there is no such source. */

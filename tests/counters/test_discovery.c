@@ -132,6 +132,20 @@ static void the_ubox_alone_gives_each_of_eight_sockets_its_channels(void **state
     }
 }
 
+/* As on a real Emerald Rapids: Uboxes on buses 7e and fe, the masks on 7f and ff. */
+static void a_tile_mask_just_above_a_ubox_belongs_to_its_socket(void **state)
+{
+    (void)state;
+    rig_machine("emr60,sockets=2");
+    rig.ops.list_pci = list_without_nodes;
+    assert_ok(rig_platform());
+    for (int socket = 0; socket < 2; socket++) {
+        const struct sf_pci_address at = { .bus = socket ? 0xff : 0x7f, 0x1e, 3 };
+        assert_int_equal(rig.platform->sockets[socket].tile_mask,
+                         rig_peek(sf_config(at, 0x9c)) | rig_peek(sf_config(at, 0xa0)) << 32);
+    }
+}
+
 static void channels_of_no_known_socket_are_refused(void **state)
 {
     (void)state;
@@ -283,6 +297,7 @@ int main(void)
         rig_test(a_count_of_zero_or_beyond_the_part_is_rejected),
         rig_test(the_count_can_be_overridden_within_the_parts_registers),
         rig_test(the_ubox_alone_gives_each_of_eight_sockets_its_channels),
+        rig_test(a_tile_mask_just_above_a_ubox_belongs_to_its_socket),
         rig_test(channels_of_no_known_socket_are_refused),
         rig_test(a_missing_channel_is_named_and_the_others_count),
         rig_test(hidden_memory_controllers_leave_the_slices_usable),

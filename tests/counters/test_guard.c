@@ -233,7 +233,7 @@ static void plant(struct sf_register reg, uint64_t mask)
     struct sf_saved saved[] = { { reg, mask, mask & 1, 0 },
                                 { sf_msr(0, 0xe01), UINT32_MAX, 0x34, 0 } };
     struct sf_journal planted = { "simulated GenuineIntel-6-55-4", .saved = saved, .count = 2 };
-    strcpy(planted.boot, rig.machine->is.settings.boot);
+    memcpy(planted.boot, rig.machine->is.settings.boot, sizeof planted.boot);
     char *text = sf_journal_format(&planted);
     test_put(text, "/guard/socket0.journal");
     assert_int_equal(chmod(journal, 0644) | chmod(folder, 0755), 0);
@@ -310,7 +310,7 @@ static void no_link_is_followed(void **state)
 
     assert_int_equal(unlink(lock) | rename(folder, other) | symlink(other, folder), 0);
     assert_fails(recover(0, false), SF_DENIED, "a link");
-    strcat(folder, "/below");
+    snprintf(folder, sizeof folder, "%s/guard/below", test_root);
     assert_fails(recover(0, false), SF_DENIED, "a link");
     assert_untouched();
 }
