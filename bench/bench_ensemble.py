@@ -10,7 +10,7 @@ from figure import Figure
 from harness import run, run_json
 
 POOL_BYTES = 2 << 30
-TRIALS, PROCESSES = 300, 5
+TRIALS, PROCESSES = 100, 4
 
 
 def timed(*arguments):
