@@ -11,7 +11,8 @@ FOLDER = "/sys/kernel/mm/hugepages/hugepages-2048kB"
 ONE_THREAD = ["--threads", "1", "--passes", "1"]
 
 
-@pytest.mark.parametrize("size, kib, reserve, used", [("2M", 2048, 24, 2), ("1G", 1 << 20, 1, 1)])
+@pytest.mark.parametrize("size, kib, reserve, used", [
+    ("2M", 2048, 24, 2), pytest.param("1G", 1 << 20, 1, 1, marks=pytest.mark.once)])
 def test_reserved_pages_have_distinct_aligned_addresses(size, kib, reserve, used):
     with huge_pages(reserve, kib):
         result = run_json("sftest", *ONE_THREAD, "-n", 1, "--bytes", "4M", "--page-size", size)

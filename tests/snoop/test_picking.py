@@ -47,6 +47,7 @@ def test_a_filter_other_than_the_model_is_cured_too(picked, machine, store):
     assert_cured(picked(machine, 50, store=store), 1 / 5)
 
 
+@pytest.mark.once
 def test_a_hash_saves_measuring(picked):
     alone, helped = (picked("sim:skx24", 10, store=store) for store in (False, True))
     assert_cured(helped, 1 / 5)
@@ -70,6 +71,7 @@ def assert_as_quick_as_without_conflicts(result):
     assert max(column(result["trials"], "seconds")) < 1.04 * ideal
 
 
+@pytest.mark.once
 def test_with_no_counters_and_no_addresses_time_alone_cures_it(picked):
     result = picked("sim:skx24,root=0", 6, "--events", "none")
     assert column(result["trials"], "sf_eviction_rate") == [None] * 6
@@ -84,7 +86,7 @@ def test_time_alone_cures_the_l2_conflicts_of_small_pages(picked):
 @pytest.mark.once
 def test_an_eviction_event_that_counts_nothing_does_not_pass_bad_pages(picked):
     result = picked("sim:spr60", 1)
-    assert max(column(result["before"], "sf_eviction_rate")) == 0
+    assert not any(result["before"][0]["cha_evictions"])
     assert (max(column(result["trials"], "seconds"))
             < 0.9 * max(column(result["before"], "seconds")))
 
