@@ -10,7 +10,7 @@
 
 #define NONE UINT32_MAX
 
-enum { MOST_PASSES = 6 };
+enum { MOST_PASSES = 6, MOST_LINES = 1 << 26 };
 /* A part longer than this many L2s misses on every line, and its start stands for the rest. */
 enum { WINDOW_L2S = 3 };
 
@@ -254,6 +254,9 @@ enum sf_status sf_sim_run_caches(const struct sim *sim, const struct sf_kernel_r
     model.filter.sets = model.filter.ways ? model.slice_count * sim->spec.filter.sets : 1;
     model.line_count = model.window * run->threads;
     *out = (struct sim_traffic){ 0 };
+    if (model.line_count > MOST_LINES)
+        return sf_fail(err, SF_INVALID,
+                       "the simulator models at most 4 GiB of cache; use fewer threads");
 
     const bool done = run_model(&model, out);
     free(model.l2.offered);

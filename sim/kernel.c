@@ -1,7 +1,6 @@
 #include "sim/kernel.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "sim/activity.h"
 #include "sim/caches.h"
@@ -9,11 +8,10 @@
 #include "sim/cpus.h"
 #include "sim/pages.h"
 #include "sim/perf.h"
-#include "sim/registers.h"
 
 #define MOST_LINES 0x1p50 /* loaded in one run, which keeps every total within 64 bits */
 
-enum { L1_BYTES = 32 << 10, WARM_UP_NS = 1000000, STAND_IN_PASSES = 100 };
+enum { L1_BYTES = 32 << 10, WARM_UP_NS = 1000000 };
 /* What a line costs a streaming loop, beyond its instructions. */
 enum { L2_CYCLES = 1, L3_CYCLES = 10, MEMORY_CYCLES = 24 };
 
@@ -92,8 +90,6 @@ static enum sf_status plan(struct trial *trial, struct sf_error *err)
 {
     SIM_ENTER(trial->sim);
     const struct sf_kernel_run *run = trial->run;
-    SF_TRY(check_run(sim, run, err));
-    sf_sim_use_page(sim, run->pages, run->offset / run->pages->page_bytes);
     SF_TRY(sf_sim_run_caches(sim, run, &trial->traffic, err));
     trial->threads = calloc(run->threads, sizeof *trial->threads);
     if (!trial->threads)
@@ -231,7 +227,7 @@ static void play(struct trial *trial)
     become(trial, cpu, false);
 }
 
-static enum sf_status run_trial(struct sim *sim, struct sf_kernel_run *run, struct sf_error *err)
+enum sf_status sf_sim_run_trial(struct sim *sim, struct sf_kernel_run *run, struct sf_error *err)
 {
     struct trial trial = { .sim = sim, .run = run };
     enum sf_status status = plan(&trial, err);
@@ -245,95 +241,19 @@ static enum sf_status run_trial(struct sim *sim, struct sf_kernel_run *run, stru
     return status;
 }
 
-enum sf_status sf_sim_run_kernel(void *self, struct sf_kernel_run *run, struct sf_error *err)
+static enum sf_status admit(void *self, const struct sf_kernel_run *run, struct sf_error *err)
 {
-    struct sim *sim = self;
-    run->instructions = sim->design->vector_bytes == 64 ? "AVX-512" : "AVX2";
-    SF_TRY(run_trial(sim, run, err));
+    SIM_ENTER(self);
+    SF_TRY(check_run(sim, run, err));
+    sf_sim_use_page(sim, run->pages, run->offset / run->pages->page_bytes);
     mark_cached(run);
     return SF_OK;
 }
 
-/* ---- Another process is not really here. One that sums 95% of each L2 stands in for it. ---- */
-
-enum { MOST_CORES = 128, MOST_STAND_IN_PAGES = MOST_CORES };
-
-struct stand_in {
-    int cpus[MOST_CORES];
-    struct sf_thread_time times[MOST_CORES];
-    struct sim_slot slots[MOST_STAND_IN_PAGES];
-    struct sim_pages pages;
-    struct sf_kernel_run run;
-};
-
-static int ascending(const void *left, const void *right)
+enum sf_status sf_sim_run_kernel(void *self, struct sf_kernel_run *run, struct sf_error *err)
 {
-    const uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
-}
-
-/* It runs on the cores, and in the memory, of the first node that we may use. */
-static enum sf_status cast_stand_in(const struct sim *sim, struct stand_in *out,
-                                    struct sf_error *err)
-{
-    const struct sf_topology *topology = sim->topology;
-    const struct sf_cpu *first;
-    SF_TRY(sf_topology_find_cpu(topology, -1, -1, &first, err));
-    struct sf_kernel_run *run = &out->run;
-    *run = (struct sf_kernel_run){
-        .pages = &out->pages.public,
-        .bytes_per_thread = topology->l2_bytes * 95 / 100 / SF_LINE_BYTES * SF_LINE_BYTES,
-        .passes = STAND_IN_PASSES,
-        .cpus = out->cpus,
-        .times = out->times,
-    };
-    for (const struct sf_cpu *cpu = first;
-         cpu < topology->cpus + topology->cpu_count && cpu->node == first->node &&
-         cpu->core - first->core == cpu->id - first->id;
-         cpu++)
-        if (cpu->allowed && sf_sim_online(sim, cpu->id))
-            out->cpus[run->threads++] = cpu->id;
-
-    const size_t count = (run->threads * run->bytes_per_thread + SF_HUGE_BYTES - 1) / SF_HUGE_BYTES;
-    if (count == 0 || count >= sim->node_bytes / SF_HUGE_BYTES)
-        return sf_fail(err, SF_UNAVAILABLE, "the simulated machine has no room for a process");
-    out->pages = (struct sim_pages){
-        .public = { .size = SF_PAGE_2M, .page_bytes = SF_HUGE_BYTES, .count = count },
-        .slots = out->slots
-    };
-    for (size_t i = 0, n = 0; i < count; n++) {
-        out->slots[i].physical = sf_sim_shuffled_frame(sim, first->node, sim->processes, n);
-        i += out->slots[i].physical != 0;
-    }
-    return SF_OK;
-}
-
-enum sf_status sf_sim_process_pages(void *self, pid_t pid, uint64_t **physical, size_t *count,
-                                    struct sf_error *err)
-{
-    SIM_ENTER(self);
-    SF_TRY(sf_sim_check(sim, SF_NEED_FRAME_NUMBERS, err));
-    const bool new = sim->processes == 0 || pid != sim->last_process;
-    sim->processes += new;
-    sim->last_process = pid;
-
-    struct stand_in stand_in;
-    SF_TRY(cast_stand_in(sim, &stand_in, err));
-    if (new) {
-        /* Its pages are not ours to move. */
-        const uint64_t move_page_ns = sim->spec.faults.move_page_ns;
-        sim->spec.faults.move_page_ns = SIM_NEVER;
-        const enum sf_status status = run_trial(sim, &stand_in.run, err);
-        sim->spec.faults.move_page_ns = move_page_ns;
-        SF_TRY(status);
-    }
-
-    *count = stand_in.pages.public.count;
-    *physical = calloc(*count, sizeof **physical);
-    if (!*physical)
-        return sf_fail_memory(err);
-    for (size_t i = 0; i < *count; i++)
-        (*physical)[i] = stand_in.slots[i].physical;
-    qsort(*physical, *count, sizeof **physical, ascending);
-    return SF_OK;
+    struct sim *sim = self;
+    run->instructions = sim->design->vector_bytes == 64 ? "AVX-512" : "AVX2";
+    SF_TRY(admit(sim, run, err));
+    return sf_sim_run_trial(sim, run, err);
 }

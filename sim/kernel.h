@@ -3,7 +3,8 @@
 
 #include "sim/state.h"
 
-/* The machine's operations of the same names. */
+/* The machine's operation of the same name. */
 enum sf_status sf_sim_run_kernel(void *self, struct sf_kernel_run *run, struct sf_error *err);
-enum sf_status sf_sim_process_pages(void *self, pid_t pid, uint64_t **physical, size_t *count,
-                                    struct sf_error *err);
+
+/* The same for a run that is known to be sound, on pages that nobody holds. */
+enum sf_status sf_sim_run_trial(struct sim *sim, struct sf_kernel_run *run, struct sf_error *err);

@@ -153,6 +153,15 @@ static void switch_group(struct sim *sim, struct sf_perf_group *changed, bool on
             update(sim, group, false);
 }
 
+/* NULL is the end of the list. */
+static struct sf_perf_group **link_to(struct sim *sim, const struct sf_perf_group *group)
+{
+    struct sf_perf_group **link = &sim->groups;
+    while (*link && *link != group)
+        link = &(*link)->next;
+    return link;
+}
+
 static enum sf_status check_target(struct sim *sim, const struct sf_perf_target *target,
                                    struct sf_error *err)
 {
@@ -211,10 +220,7 @@ enum sf_status sf_sim_open_perf(void *self, const struct sf_perf_target *target,
         return status;
     }
 
-    struct sf_perf_group **last = &sim->groups;
-    while (*last)
-        last = &(*last)->next;
-    *out = *last = group;
+    *out = *link_to(sim, NULL) = group;
     switch_group(sim, group, target->on_exec);
     return SF_OK;
 }
@@ -259,10 +265,7 @@ void sf_sim_close_perf(void *self, struct sf_perf_group *group)
 {
     SIM_ENTER(self);
     switch_group(sim, group, false);
-    struct sf_perf_group **link = &sim->groups;
-    while (*link != group)
-        link = &(*link)->next;
-    *link = group->next;
+    *link_to(sim, group) = group->next;
     free(group);
 }
 

@@ -12,6 +12,7 @@
 #include "sim/pci.h"
 #include "sim/perf.h"
 #include "sim/pmus.h"
+#include "sim/process.h"
 #include "sim/registers.h"
 #include "sim/touch.h"
 

@@ -23,6 +23,7 @@ struct walk {
     struct sim_work work;
 
     /* The page that was entered last. Lines are numbered within it. */
+    size_t index;
     const struct sim_slot *slot;
     struct sim_route route;
 };
@@ -32,10 +33,10 @@ static uint64_t enter(struct walk *walk, uint64_t offset)
 {
     const size_t index = offset >> walk->page_shift;
     assert(index < walk->pages->count); /* hardware would fault */
-    const struct sim_slot *slot = &sim_slots(walk->pages)[index];
-    if (slot != walk->slot) {
-        walk->slot = slot;
-        walk->route = sf_sim_route(walk->sim, walk->socket, slot->physical);
+    if (!walk->slot || index != walk->index) {
+        walk->index = index;
+        walk->slot = &sim_slots(walk->pages)[index];
+        walk->route = sf_sim_route(walk->sim, walk->socket, walk->slot->physical);
     }
     return (offset & (walk->pages->page_bytes - 1)) / SF_LINE_BYTES;
 }
