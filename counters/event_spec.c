@@ -101,11 +101,12 @@ static enum sf_status apply_fields(const struct spec *spec, size_t first, struct
 {
     const enum sf_generation generation = spec->catalog->platform->generation;
     for (size_t i = first; i < spec->term_count; i++) {
-        char *number = spec->terms[i];
-        const char *field = strsep(&number, "=");
+        char field[SF_NAME_BYTES];
+        const char *term = spec->terms[i], *number = strchr(term, '=');
+        snprintf(field, sizeof field, "%.*s", (int)strcspn(term, "="), term);
         uint64_t value = 1;
         if (number)
-            SF_TRY(sf_parse_number(number, UINT64_MAX, &value, err));
+            SF_TRY(sf_parse_number(number + 1, UINT64_MAX, &value, err));
         SF_TRY(sf_event_set_field(event, generation, field, value, err));
     }
     sf_event_apply_rules(event, generation);
@@ -181,23 +182,29 @@ static enum sf_unit unit_called(const char *name)
     return sf_name_equal(name, "imc") ? SF_UNIT_IMC : SF_UNIT_PERF;
 }
 
+static enum sf_status parse_for_kernel(const struct spec *spec, const char *name,
+                                       struct sf_error *err)
+{
+    struct sf_names pmus;
+    SF_TRY(sf_perf_pmus_named(spec->catalog->platform->machine, name, &pmus, err));
+    enum sf_status status = parse_for_each_pmu(spec, &pmus, err);
+    sf_names_free(&pmus);
+    return status;
+}
+
 static enum sf_status parse_unit(const struct spec *spec, const char *name, struct sf_error *err)
 {
     const struct sf_platform *platform = spec->catalog->platform;
     const enum sf_unit unit = unit_called(name);
-    struct sf_error why = { 0 };
-    if (unit != SF_UNIT_PERF && sf_platform_need(platform, unit, &why) == SF_OK &&
-        platform->generation != SF_GEN_NONE)
-        return parse_fields(spec, unit, err);
+    if (unit == SF_UNIT_PERF || (unit == SF_UNIT_CORE && platform->generation == SF_GEN_NONE))
+        return parse_for_kernel(spec, unit == SF_UNIT_CORE ? "cpu" : name, err);
 
-    struct sf_names pmus;
-    enum sf_status status =
-        sf_perf_pmus_named(platform->machine, unit == SF_UNIT_CORE ? "cpu" : name, &pmus, err);
-    if (status != SF_OK)
-        return why.status == SF_OK ? status : sf_fail(err, why.status, "%s", why.message);
-    status = parse_for_each_pmu(spec, &pmus, err);
-    sf_names_free(&pmus);
-    return status;
+    /* Spelt as in perf, it may use a name or a field that only the kernel knows. */
+    const bool perfs = sf_name_equal(name, "cpu") || sf_name_after(name, "uncore_");
+    enum sf_status status = sf_platform_need(platform, unit, err);
+    if (status == SF_OK)
+        status = parse_fields(spec, unit, err);
+    return status != SF_OK && perfs && parse_for_kernel(spec, name, NULL) == SF_OK ? SF_OK : status;
 }
 
 static enum sf_status split_terms(struct spec *spec, char *terms, struct sf_error *err)
@@ -264,7 +271,7 @@ enum sf_status sf_event_spec_parse(const struct sf_catalog *catalog, char *text,
         snprintf(config, sizeof config, "config=%#llx", (unsigned long long)code);
         spec.terms[spec.term_count++] = config;
         spec.label = text;
-        return parse_unit(&spec, "cpu", err);
+        return parse_unit(&spec, "core", err);
     }
     if (!strchr(text, '/'))
         return parse_name(&spec, text, err);

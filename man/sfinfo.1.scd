@@ -8,7 +8,7 @@ sfinfo - say what this machine is, and what it lacks for sfkit
 
 *sfinfo* [*doctor*] [*--write*] [_option_...]++
 *sfinfo* *topology*|*identity* [_option_...]++
-*sfinfo* *events* [_option_...]++
+*sfinfo* *events* [_word_] [_option_...]++
 *sfinfo* *layout* [_name_] [_option_...]++
 *sfinfo* *selftest*|*restore*|*allowlist* [_option_...]++
 *sfinfo* *capture* [_dir_] [_option_...]
@@ -36,12 +36,17 @@ Run *sudo sfinfo* first on a new machine. Only *doctor --write*, *selftest* and
 	as in GenuineIntel-6-55-4. On IBM Z it is
 	_manufacturer_,_type_,_capacity_[,_model_][,_version_,_authorization_].
 
-*events*
-	List the events that can be counted here.
+*events* [_word_]
+	List the presets and events that can be counted here, or those that mention
+	_word_. *--all* adds those that cannot, with the reason. *--perfmon* _path_
+	adds the names in Intel's perfmon JSON.
 
 *layout* [_name_]
 	Show a PMU as units, instances and registers under one flat numbering, which
-	is also the order of a dump's columns. Without _name_ it is this machine's.
+	is also the order of a dump's columns. Without _name_ it is this machine's;
+	the names are hsx, bdx, skx, clx, cpx, icx, spr, emr, gnr and cray-x2.
+	*--counter* _n_ and *--control* _n_ name a register, *--register* _name_ gives
+	its number, and *--all* lists every one.
 
 *selftest*
 	Drive known traffic and check that each kind of counter answers as it should.

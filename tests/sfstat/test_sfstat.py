@@ -8,6 +8,7 @@ import re
 import resource
 import signal
 import subprocess
+from pathlib import Path
 
 import pandas
 import pytest
@@ -198,6 +199,18 @@ def test_a_misspelt_event_gets_the_nearest_names_and_leaves_no_file(tmp_path):
     assert not (tmp_path / "d").exists()
 
 
+def test_the_kernel_and_our_own_writes_never_share_a_unit():
+    arguments = ["-c", "memory", "-c", "uncore_imc_2/event=1/", 1, 2]
+    assert "--access perf" in sample(SMALL, *arguments, status=2)[1]
+    (_, tick, _), _ = sample(SMALL, "--access", "perf", *arguments)
+    assert [(row["unit"], row["socket"]) for row in tick["rows"]] == [("socket", 0), ("socket", 1)]
+
+
+def test_counts_of_different_modes_make_no_figure():
+    (tick, _), _ = sample("sim:skx2", "-c", "instructions:u,cycles,ref-cycles", 1, 1)
+    assert list(tick["rows"][0]["figures"]) == ["ghz"]
+
+
 def test_h_lists_this_machines_events():
     assert "SF_EVICTION" in run("sfstat", "-h", "--machine", "sim:skx4").stdout
     assert "SF_EVICTION" not in run("sfstat", "-h", "--machine", "sim:hsx4").stdout
@@ -284,13 +297,14 @@ def test_a_killed_run_leaves_whole_rows_and_a_readable_dump(tmp_path):
         child.kill()
         rows = list(csv.reader([first, *child.stdout]))
     assert len({len(row) for row in rows}) == 1 and rows[-1][-1] == "true"
-    assert totals_by_event(sfkit.read(tmp_path / "d"))["cycles"] > 0
+    with pytest.warns(Warning, match="cut short"):
+        assert totals_by_event(sfkit.read(tmp_path / "d"))["cycles"] > 0
 
 
 def test_a_signal_ends_it_even_while_nobody_reads_its_output(tmp_path):
     with start("-o", tmp_path / "d", 1, 10**6) as child:
         child.stdout.readline()
-        while "poll" not in open(f"/proc/{child.pid}/wchan").read():
+        while ") S " not in Path(f"/proc/{child.pid}/stat").read_text():
             assert child.poll() is None
         child.terminate()
         assert child.wait(60) == 1

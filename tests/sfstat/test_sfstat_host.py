@@ -110,7 +110,7 @@ def test_a_signal_still_gives_a_total_of_every_tick(number, count, status):
 
 
 @pytest.mark.once
-def test_memory_stays_flat(tmp_path):
+def test_memory_stays_flat():
     def resident_kib():
         status = Path(f"/proc/{child.pid}/status").read_text()
         return int(status.split("RssAnon:")[1].split()[0])
@@ -150,12 +150,27 @@ def test_a_signal_is_passed_on_and_the_command_is_counted_to_its_end():
     assert child.returncode == one_run["exit_status"] == 5 and total["end"] == "interrupted"
 
 
-def test_the_command_runs_as_the_caller_unpinned_and_without_our_descriptors(tmp_path):
+def test_the_command_runs_as_the_caller_unpinned_and_without_our_descriptors():
     nobody = pwd.getpwnam("nobody")
     sudo = {**os.environ, "SUDO_UID": str(nobody.pw_uid), "SUDO_GID": str(nobody.pw_gid)}
     done = run("sfstat", "-a", "-c", "faults", "--results", "/dev/null", "-o", "/dev/null", "--",
                "sh", "-c", "id -u; nproc; ls /proc/$$/fd", env=sudo, cwd="/")
     assert done.stdout.split() == [str(nobody.pw_uid), str(len(CPUS)), "0", "1", "2"]
+
+
+def test_an_ordinary_user_gets_user_mode_counts_or_the_remedy():
+    with open(tool("sfstat"), "rb") as program:  # the checkout may be closed to that user
+        done = subprocess.run([f"/proc/self/fd/{program.fileno()}", "--json", "-c", "faults,cs",
+                               "--", "true"], user="nobody", pass_fds=[program.fileno()], cwd="/",
+                              capture_output=True, text=True)
+    level = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+    if done.returncode == 0:
+        counts = json.loads(done.stdout)["rows"][0]["counts"]
+        assert list(counts) == (["page-faults", "context-switches"] if level < 2 else
+                                ["page-faults:u"])
+        assert ("user mode only" in done.stderr) == (level >= 2)
+    else:
+        assert level > 2 and done.returncode == 3 and "perf_event_paranoid" in done.stderr
 
 
 def test_a_commands_children_are_counted_and_its_intervals_add_up():

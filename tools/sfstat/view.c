@@ -77,28 +77,41 @@ static int compare_cells(const void *first, const void *second)
     return compare_rows(a, b) ? compare_rows(a, b) : order(a->event, b->event);
 }
 
+/* Instructions in user mode over cycles in both, say, would be no IPC. */
+static void choose_figures(struct block *block)
+{
+    for (enum sf_figure figure = 0; figure < SF_FIGURE_COUNT; figure++) {
+        bool possible = false;
+        for (size_t lead = 0; lead < block->event_count && !possible; lead++) {
+            struct sf_tally alike = { 0 };
+            for (size_t i = 0; i < block->event_count; i++)
+                alike.counted[block->events[i]->role] |=
+                    block->events[i]->user == block->events[lead]->user &&
+                    block->events[i]->kernel == block->events[lead]->kernel;
+            possible = sf_figure_counted(&alike, figure);
+        }
+        if (possible)
+            block->figures[block->figure_count++] = figure;
+    }
+}
+
 static void choose_events(struct block *block, const struct sf_event_set *set, struct cell *cells,
                           size_t count)
 {
     bool used[SF_MAX_SET_EVENTS] = { false };
     size_t index[SF_MAX_SET_EVENTS] = { 0 };
-    struct sf_tally roles = { 0 };
     for (size_t i = 0; i < count; i++)
         used[cells[i].event] = true;
     for (size_t e = 0; e < set->count; e++) {
         if (used[e]) {
             index[e] = block->event_count;
             block->events[block->event_count++] = &set->events[e];
-            roles.counted[set->events[e].role] = true;
         }
     }
     for (size_t i = 0; i < count; i++) {
         cells[i].event = index[cells[i].event];
         block->in_joules[cells[i].event] = cells[i].scale > 0;
     }
-    for (enum sf_figure figure = 0; figure < SF_FIGURE_COUNT; figure++)
-        if (sf_figure_counted(&roles, figure))
-            block->figures[block->figure_count++] = figure;
 }
 
 static size_t make_rows(struct row *rows, const struct cell *cells, size_t count)
@@ -135,6 +148,7 @@ enum sf_status view_open(struct view *view, const struct sf_counters *counters,
         block->rows = rows;
         block->row_count = make_rows(rows, cells, end - cells);
         choose_events(block, &sets[cells->set], cells, end - cells);
+        choose_figures(block);
     }
     return SF_OK;
 }
