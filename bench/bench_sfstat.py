@@ -57,7 +57,7 @@ def drift(scratch):
 
     def slip_ms(times):
         late = [time * 1000 - index for index, time in enumerate(times)]
-        return statistics.median(late[-200:]) - statistics.median(late[:200])
+        return min(late[-200:]) - min(late[:200])  # a busy CPU only ever adds to it
 
     ours = slip_ms([json.loads(line)["time"] for line in text.splitlines()[:-1]])
     with open(scratch / "perf") as rows:
@@ -82,10 +82,10 @@ def full_sample(access):
 
 
 def figures(scratch):
-    yield cost(1, 800, [], [], scratch)
-    yield cost(1, 800, ["--csv"], ["-x,"], scratch)
-    yield cost(1, 800, ["--json"], ["-j"], scratch)
-    yield cost(10, 200, [], [], scratch)
+    yield cost(1, 600, [], [], scratch)
+    yield cost(1, 600, ["--csv"], ["-x,"], scratch)
+    yield cost(1, 600, ["--json"], ["-j"], scratch)
+    yield cost(10, 150, [], [], scratch)
     yield drift(scratch)
     yield full_sample("direct")
     yield full_sample("perf")
