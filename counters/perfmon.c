@@ -166,6 +166,9 @@ static enum sf_status read_event(const json_t *json, enum sf_generation generati
     SF_TRY(read_counters(json, entry, err));
     sf_event_apply_rules(&entry->event, generation);
 
+    if (strchr(text_of(json, "Filter"), '='))
+        entry->obstacle = "its filter is written as in Linux's copy of the list; use Intel's own";
+
     /* Before Ice Lake, some events name a filter and leave its value to the user. */
     static const char *const filters[SF_MAX_FILTERS] = { "Filter0", "Filter1" };
     for (unsigned i = 0; i < SF_MAX_FILTERS && unit == SF_UNIT_CHA && generation < SF_GEN_ICX; i++)

@@ -58,13 +58,16 @@ static void filters_come_from_the_file_from_us_or_from_the_user(void **state)
 static void what_we_cannot_program_is_refused_by_name(void **state)
 {
     (void)state;
-    assert_ok(load("sim:skx8",
-                   "{'EventName': 'OFFCORE', 'EventCode': '0xB7, 0xBB', 'MSRIndex': '0x1a6,0x1a7'},"
-                   "{'EventName': 'LINK', 'Unit': 'UPI LL', 'EventCode': '0x2'},"
-                   "{'EventName': 'SLOTS', 'EventCode': '0', 'UMask': '4', 'Counter': 'Fixed "
-                   "counter 3'},"
-                   "{'EventName': 'LATER', 'Unit': 'CHA', 'EventCode': '1', 'UMaskExt': '0x20'}"));
+    assert_ok(load(
+        "sim:skx8",
+        "{'EventName': 'OFFCORE', 'EventCode': '0xB7, 0xBB', 'MSRIndex': '0x1a6,0x1a7'},"
+        "{'EventName': 'COPY', 'Unit': 'CHA', 'EventCode': '0x35', 'Filter': 'config1=0x40433'},"
+        "{'EventName': 'LINK', 'Unit': 'UPI LL', 'EventCode': '0x2'},"
+        "{'EventName': 'SLOTS', 'EventCode': '0', 'UMask': '4', 'Counter': 'Fixed "
+        "counter 3'},"
+        "{'EventName': 'LATER', 'Unit': 'CHA', 'EventCode': '1', 'UMaskExt': '0x20'}"));
     assert_fails(test_parse("OFFCORE"), SF_UNAVAILABLE, "does not program");
+    assert_fails(test_parse("COPY"), SF_UNAVAILABLE, "Linux's copy");
     assert_fails(test_parse("LINK"), SF_UNAVAILABLE, "not a core, CHA or IMC");
     assert_fails(test_parse("SLOTS"), SF_UNAVAILABLE, "fixed counter");
     assert_fails(test_parse("LATER"), SF_UNAVAILABLE, "does not program");

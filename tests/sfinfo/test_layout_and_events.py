@@ -69,12 +69,15 @@ def events(spec, *arguments):
     return dict(zip(names, listing["events"]))
 
 
-def test_every_listed_event_can_be_counted():
-    names = list(events("sim:icx2"))
+@pytest.mark.parametrize("access", ["direct", "perf"])
+def test_every_listed_event_can_be_counted(access):
+    names = [name for name in events("sim:icx2", "--access", access)
+             if access == "perf" or "/" not in name]
     assert len(names) > 40
     for first in range(0, len(names), 16):
         batch = names[first:first + 16]
-        run("sfstat", "--machine", "sim:icx2", *(f"-c{name}" for name in batch), 1, len(batch))
+        run("sfstat", "--machine", "sim:icx2", "--access", access,
+            *(f"-c{name}" for name in batch), 1, len(batch))
 
 
 def test_events_are_marked_when_unconfirmed_and_give_a_reason_when_out_of_reach():
