@@ -81,11 +81,13 @@ static bool from_cpuinfo(const char *cpuinfo, struct sf_processor *out)
     return out->family >= 0 && out->model >= 0;
 }
 
-/* "cpu:type:x86,ven0000fam0006mod0055:feature:,0000,0001,…", which has no stepping. */
+/* "cpu:type:x86,ven0000fam0006mod0055:feature:,0000,0001,…", which has no stepping. Old kernels
+ * say "x86cpu:vendor:0000:family:0006:model:002D:feature:…". */
 static bool from_modalias(const char *modalias, struct sf_processor *out)
 {
     unsigned vendor, family, model;
-    if (sscanf(modalias, "cpu:type:x86,ven%4xfam%4xmod%4x", &vendor, &family, &model) != 3)
+    if (sscanf(modalias, "cpu:type:x86,ven%4xfam%4xmod%4x", &vendor, &family, &model) != 3 &&
+        sscanf(modalias, "x86cpu:vendor:%4x:family:%4x:model:%4x", &vendor, &family, &model) != 3)
         return false;
     snprintf(out->vendor, sizeof out->vendor, "%s",
              vendor == 0   ? "GenuineIntel"

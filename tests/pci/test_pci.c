@@ -157,6 +157,26 @@ static void domain_10000_is_not_domain_0(void **state)
     sf_pci_free(pci);
 }
 
+static void a_real_machine_with_domain_10000_lists_its_nine_functions(void **state)
+{
+    (void)state;
+    char command[512];
+    snprintf(command, sizeof command, "tar -C %s --strip-components=1 -xf %s/*.tar.bz2", test_root,
+             test_data("machines/vm-pci-domain-10000"));
+    assert_int_equal(system(command), 0);
+
+    struct sf_pci *pci = sf_pci_new(test_root, NULL, false);
+    const struct sf_pci_function *functions;
+    size_t count;
+    uint32_t identity;
+    assert_ok(sf_pci_list(pci, &functions, &count, &test_err));
+    assert_int_equal(count, 9);
+    assert_ok(
+        sf_pci_read(pci, (struct sf_pci_address){ 0x10000, 0, 4, 0 }, 0, &identity, &test_err));
+    assert_int_equal(identity, 0x10011af4);
+    sf_pci_free(pci);
+}
+
 static void what_cannot_be_read_is_an_error_and_never_all_ones(void **state)
 {
     (void)state;
@@ -209,6 +229,7 @@ int main(void)
         rooted_test(it_is_memory_mapped_where_the_kernel_allows),
         rooted_test(a_window_that_shows_another_device_is_never_written),
         rooted_test(domain_10000_is_not_domain_0),
+        rooted_test(a_real_machine_with_domain_10000_lists_its_nine_functions),
         rooted_test(what_cannot_be_read_is_an_error_and_never_all_ones),
         rooted_test(libpci_returns_its_errors_instead_of_exiting),
         rooted_test(mmio_touches_exactly_the_bytes_of_its_register),

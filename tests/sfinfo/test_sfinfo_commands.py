@@ -120,6 +120,29 @@ def test_doctor_shows_the_access_path_in_use():
     assert "Access path: perf\n" in run("sfinfo", "--machine=sim:icx40", "--access=perf").stdout
 
 
+@pytest.mark.parametrize("site, access", [
+    ("perf=0", "direct"), ("msr=safe", "msr-safe"), ("lockdown=1", "perf"), ("msr=none", "perf")])
+@pytest.mark.parametrize("part", ["hsx12", "skx28", "icx40", "spr60", "gnr120"])
+def test_each_generation_is_ready_through_whatever_path_the_site_leaves(part, site, access):
+    doctor = run_json("sfinfo", "--write", "--machine", f"sim:{part},{site}")
+    assert doctor["access"] == access and doctor["checks"]["write"]["state"] == "ok"
+    assert "missing" not in [check["state"] for check in doctor["checks"].values()]
+
+
+def test_a_forced_path_that_cannot_serve_still_gets_the_whole_report():
+    doctor = run_json("sfinfo", "--machine=sim:skx24,lockdown=1", "--access=direct", status=3)
+    assert doctor["access"] is None and "lockdown" in doctor["checks"]["cha"]["detail"]
+    assert doctor["checks"]["perf_event"]["state"] == "ok"
+
+
+def test_doctor_writes_only_when_asked_and_tells_a_refused_write_from_a_refused_read():
+    checks = run_json("sfinfo", "--machine=sim:skx24,fault=refuse-write:1")["checks"]
+    assert "write" not in checks
+    checks = run_json("sfinfo", "--machine=sim:skx24,fault=refuse-write:1", "--write",
+                      status=3)["checks"]
+    assert (checks["read"]["state"], checks["write"]["state"]) == ("ok", "missing")
+
+
 @pytest.mark.parametrize("command", ["doctor", "topology", "identity"])
 def test_a_full_disk_is_a_failure(command):
     with open("/dev/full", "w") as full:

@@ -1,0 +1,67 @@
+"""Machines known only from udev's or perf's listings. The test supplies the rest of a sysroot."""
+
+import re
+
+import pytest
+from captures import make_root
+from harness import data, run_json
+
+PMUS = "sys/bus/event_source/devices"
+
+
+def one_core_a_socket(sockets):
+    files = {"sys/devices/system/cpu/online": f"0-{sockets - 1}\n", "proc/version": ""}
+    for cpu in range(sockets):
+        folder = f"sys/devices/system/cpu/cpu{cpu}/topology"
+        files[f"{folder}/physical_package_id"] = f"{cpu}\n"
+        files[f"{folder}/core_cpus"] = files[f"{folder}/package_cpus"] = f"{1 << cpu:08x}\n"
+    return files
+
+
+def udev_root(folder, name, sockets, with_pmus):
+    listing = data(f"machines/{name}/udevadm-excerpt.txt").read_text()
+    files = one_core_a_socket(sockets)
+    files["sys/devices/system/cpu/modalias"] = re.search(r"MODALIAS=((?:x86)?cpu:.*)", listing)[1]
+    for vendor, device, slot in re.findall(r"PCI_ID=(.*):(.*)\nE: PCI_SLOT_NAME=(.*)", listing):
+        for file, value in ("vendor", vendor), ("device", device), ("class", "0"):
+            files[f"sys/bus/pci/devices/{slot}/{file}"] = f"0x{value}\n"
+    for number, pmu in enumerate(re.findall(r"^P: /devices/(uncore\w*)$", listing, re.M)):
+        if with_pmus:
+            files[f"{PMUS}/{pmu}/type"] = f"{number + 20}\n"
+    return make_root(folder, files)
+
+
+def boxes(root):
+    sockets = run_json("sfinfo", "topology", "--sysroot", root)["per_socket"]
+    return [(socket["slices"], socket["channels"]) for socket in sockets]
+
+
+def test_broadwells_four_channels_are_found_on_pci_without_the_kernels_pmus(tmp_path):
+    root = udev_root(tmp_path, "bdw-2s-udev", 2, with_pmus=False)
+    assert [channels for _, channels in boxes(root)] == [4, 4]
+
+
+@pytest.mark.parametrize("name, generation, slices", [
+    ("bdw-2s-udev", "Broadwell-EP", 18),
+    ("emr-2s-udev", "Emerald Rapids", 60),
+])
+def test_the_kernels_pmus_give_the_slices(tmp_path, name, generation, slices):
+    root = udev_root(tmp_path, name, 2, with_pmus=True)
+    assert run_json("sfinfo", "--sysroot", root)["generation"] == generation
+    assert [found for found, _ in boxes(root)] == [slices, slices]
+
+
+def test_sandy_bridges_pmus_and_functions_are_not_taken_for_a_later_xeons(tmp_path):
+    root = udev_root(tmp_path, "snb-4s-udev", 4, with_pmus=True)
+    assert boxes(root) == [(None, None)] * 4
+    processor = run_json("sfinfo", "--sysroot", root, status=3)["checks"]["processor"]
+    assert "family 6, model 45, stepping unknown" in processor["detail"]
+
+
+def test_a_xeon_w_has_as_many_slices_as_cha_pmus(tmp_path):
+    listing = data("machines/skx-1s-w2135-pmus/pmu-mappings.txt").read_text()
+    files = one_core_a_socket(1)
+    files["proc/cpuinfo"] = "vendor_id: GenuineIntel\ncpu family: 6\nmodel: 85\nstepping: 4\n"
+    for number, pmu in re.findall(r'type: (\d+)\n *name: "(.*)"', listing):
+        files[f"{PMUS}/{pmu}/type"] = number
+    assert boxes(make_root(tmp_path, files))[0][0] == 6
