@@ -2,6 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "pci/config.h"
@@ -191,14 +193,22 @@ static void what_cannot_be_read_is_an_error_and_never_all_ones(void **state)
     sf_pci_free(pci);
 }
 
+/* In a child, which also takes away the folder handle that libpci cannot close on this path. */
 static void libpci_returns_its_errors_instead_of_exiting(void **state)
 {
     (void)state;
+    enum { RETURNED = 42 };
     test_put("", DEVICES "nonsense/vendor");
-    struct sf_pci *pci = sf_pci_new(test_root, NULL, false);
-    const struct sf_pci_function *functions;
-    assert_fails(sf_pci_list(pci, &functions, &(size_t){ 0 }, &test_err), SF_IO, "nonsense");
-    sf_pci_free(pci);
+    const pid_t child = fork();
+    if (child == 0) {
+        const struct sf_pci_function *functions;
+        const enum sf_status status =
+            sf_pci_list(sf_pci_new(test_root, NULL, false), &functions, &(size_t){ 0 }, &test_err);
+        _exit(status == SF_IO && strstr(test_err.message, "nonsense") ? RETURNED : 0);
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(WEXITSTATUS(status), RETURNED);
 }
 
 static void mmio_touches_exactly_the_bytes_of_its_register(void **state)

@@ -130,7 +130,8 @@ def check_doctor(steps):
     found = complaints(steps["user_without_module"])
     assert "/dev/cpu/0/msr: No such file" in found["msr_driver"]
     assert "modprobe msr" in found["msr_driver"] and "perf_event_paranoid" in found["perf_event"]
-    assert all("sudo" in found[key] for key in ("pci_config", "dev_mem", "frame_numbers"))
+    assert "sudo" in found["pci_config"] and "sudo" in found["dev_mem"]
+    assert "CAP_SYS_ADMIN" in found["frame_numbers"]
 
     found = complaints(steps["doctor"])
     assert not {"processor", "bare_metal", "msr_driver", "msr_privilege", "read"} & {*found}
