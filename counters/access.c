@@ -1,5 +1,6 @@
 #include "counters/access.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "counters/discovery.h"
@@ -24,39 +25,50 @@ static enum sf_status check_all(struct sf_machine *machine, const enum sf_prereq
     return all.status == SF_OK ? SF_OK : sf_fail(err, all.status, "%s", all.message);
 }
 
+enum sf_status sf_access_check_processor(const struct sf_processor *cpu, struct sf_error *err)
+{
+    if (sf_generation_identify(cpu))
+        return SF_OK;
+
+    char numbers[96] = "", stepping[16] = "unknown";
+    if (cpu->stepping >= 0)
+        snprintf(stepping, sizeof stepping, "%d", cpu->stepping);
+    if (cpu->family >= 0)
+        snprintf(numbers, sizeof numbers, ", family %d, model %d, stepping %s", cpu->family,
+                 cpu->model, stepping);
+    return sf_fail(err, SF_UNAVAILABLE,
+                   "this %sprocessor is not supported: %s (%s%s); sfkit knows the Intel Xeons from "
+                   "%s to %s",
+                   cpu->hybrid ? "hybrid " : "", cpu->name[0] ? cpu->name : cpu->identity,
+                   cpu->vendor[0] ? cpu->vendor : "unknown vendor", numbers,
+                   sf_generation_layouts[0].name,
+                   sf_generation_layouts[sf_generation_layout_count - 1].name);
+}
+
+enum sf_status sf_access_check_dies(const struct sf_topology *topology, struct sf_error *err)
+{
+    if (topology->dies_per_socket <= 1)
+        return SF_OK;
+    return sf_fail(err, SF_UNAVAILABLE,
+                   "multi-die packages such as Cascade Lake-AP are not supported: each of the "
+                   "%zu dies has an uncore of its own, and only one would be counted",
+                   topology->dies_per_socket);
+}
+
 static enum sf_status check_known(const struct sf_platform *platform, struct sf_error *err)
 {
-    const struct sf_processor *cpu = &platform->machine->is.processor;
-    const char *first = sf_generation_layouts[0].name;
-    const char *last = sf_generation_layouts[sf_generation_layout_count - 1].name;
-    if (platform->discovery->layout)
-        return SF_OK;
-    if (cpu->family < 0)
-        return sf_fail(err, SF_UNAVAILABLE,
-                       "this processor (%s) is not supported: sfkit knows the Intel Xeons from %s "
-                       "to %s",
-                       cpu->identity[0] ? cpu->identity : "unidentified", first, last);
-    return sf_fail(err, SF_UNAVAILABLE,
-                   "this processor (%s, family %d, model 0x%x, stepping %d) is not supported: "
-                   "sfkit knows the Intel Xeons from %s to %s",
-                   cpu->vendor, cpu->family, (unsigned)cpu->model, cpu->stepping, first, last);
+    return sf_access_check_processor(&platform->machine->is.processor, err);
 }
 
 enum sf_status sf_access_check_uncore(const struct sf_platform *platform, struct sf_error *err)
 {
-    const size_t dies = platform->machine->is.topology.dies_per_socket;
     struct sf_error all = { 0 }, cause;
     if (check_known(platform, &cause) != SF_OK)
         add_cause(&all, &cause);
     if (sf_machine_check(platform->machine, SF_NEED_BARE_METAL, &cause) != SF_OK)
         add_cause(&all, &cause);
-    if (dies > 1) {
-        sf_error_set(&cause, SF_UNAVAILABLE,
-                     "multi-die packages such as Cascade Lake-AP are not supported: each of the "
-                     "%zu dies has an uncore of its own, and only one would be counted",
-                     dies);
+    if (sf_access_check_dies(&platform->machine->is.topology, &cause) != SF_OK)
         add_cause(&all, &cause);
-    }
     return all.status == SF_OK ? SF_OK : sf_fail(err, all.status, "%s", all.message);
 }
 

@@ -32,15 +32,26 @@ static bool one_for_each_socket(const struct sf_platform *platform)
     return true;
 }
 
+/* Good enough to show how many channels a socket has, but never to count on them. */
+static int guess_package(const struct sf_platform *platform, const struct sf_pci_function *ubox)
+{
+    const size_t earlier = platform->discovery->ubox_count;
+    const int socket = sf_socket_by_node(platform, ubox);
+    return socket < 0 && earlier < platform->socket_count ? platform->sockets[earlier].id : socket;
+}
+
 void sf_find_uboxes(struct sf_platform *platform)
 {
     struct sf_discovery *found = platform->discovery;
+    /* Without configuration space, as in a capture, no channel can be programmed either. */
+    const bool readable = sf_machine_check(platform->machine, SF_NEED_PCI_CONFIG, NULL) == SF_OK;
     for (size_t i = 0; i < found->pci_count; i++) {
         const struct sf_pci_function *function = &found->pci[i];
         if (!sf_is_intel(function, found->layout->ubox.id))
             continue;
         const struct sf_ubox ubox = { function->address,
-                                      read_package(platform, function->address) };
+                                      readable ? read_package(platform, function->address)
+                                               : guess_package(platform, function) };
         if (!SF_APPEND(found->uboxes, found->ubox_count, ubox))
             found->out_of_memory = true;
     }

@@ -234,7 +234,7 @@ static void an_unknown_processor_is_named_and_no_register_is_touched(void **stat
     rig.machine->is.processor.model = 0xaf;
     rig.machine->is.processor.stepping = 3;
     for (enum sf_unit unit = 0; unit < SF_UNIT_PERF; unit++)
-        assert_fails(need(unit), SF_UNAVAILABLE, "GenuineIntel, family 6, model 0xaf, stepping 3");
+        assert_fails(need(unit), SF_UNAVAILABLE, "GenuineIntel, family 6, model 175, stepping 3");
     assert_int_equal(rig.machine->register_reads, 0);
     assert_untouched();
 }

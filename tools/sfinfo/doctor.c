@@ -94,8 +94,9 @@ static enum sf_status print_report(const struct examination *exam, const struct 
 {
     static const char *const verdicts[] = {
         [FINDING_OK] = "Ready. 'sfinfo selftest' checks that the counters answer as they should.",
-        [FINDING_MISSING] = "Not ready to map slices or count evictions. To try the tools "
-                            "anywhere, add --machine sim:skx24.",
+        [FINDING_MISSING] =
+            "Not ready to map slices or count evictions. sfstat and sftest's timings "
+            "do without,\nand every tool runs anywhere with --machine sim:skx24.",
         [FINDING_UNKNOWN] = "Nothing rules this machine out, but a capture cannot tell the rest.",
     };
     SF_TRY(sfinfo_print_heading(exam->machine, err));

@@ -1,9 +1,9 @@
 #include "tools/sfinfo/findings.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/system.h"
+#include "counters/access.h"
 #include "counters/counters.h"
 #include "counters/generation.h"
 #include "report/json.h"
@@ -18,35 +18,14 @@ static enum sf_status check_processor(const struct examination *exam, int which,
 {
     (void)which;
     const struct sf_processor *cpu = &exam->machine->is.processor;
-    const struct sf_generation_layout *part = sf_generation_identify(cpu);
-    if (part)
-        return sf_fail(detail, SF_OK, "%s", part->name);
-
-    char numbers[96] = "", stepping[16] = "unknown";
-    if (cpu->stepping >= 0)
-        snprintf(stepping, sizeof stepping, "%d", cpu->stepping);
-    if (cpu->family >= 0)
-        snprintf(numbers, sizeof numbers, ", family %d, model %d, stepping %s", cpu->family,
-                 cpu->model, stepping);
-    return sf_fail(
-        detail, SF_UNAVAILABLE,
-        "this %sprocessor is not supported: %s (%s%s); slices and the uncore need a Xeon from %s "
-        "to %s, and sfstat still counts here through perf_event",
-        cpu->hybrid ? "hybrid " : "", cpu->name[0] ? cpu->name : cpu->identity,
-        cpu->vendor[0] ? cpu->vendor : "unknown vendor", numbers, sf_generation_layouts[0].name,
-        sf_generation_layouts[sf_generation_layout_count - 1].name);
+    SF_TRY(sf_access_check_processor(cpu, detail));
+    return sf_fail(detail, SF_OK, "%s", sf_generation_identify(cpu)->name);
 }
 
 static enum sf_status check_dies(const struct examination *exam, int which, struct sf_error *detail)
 {
     (void)which;
-    const size_t dies = exam->machine->is.topology.dies_per_socket;
-    if (dies <= 1)
-        return SF_OK;
-    return sf_fail(detail, SF_UNAVAILABLE,
-                   "multi-die packages are not supported: each socket has %zu dies, as on Cascade "
-                   "Lake-AP, and one die's counters would pass for the whole socket's",
-                   dies);
+    return sf_access_check_dies(&exam->machine->is.topology, detail);
 }
 
 static enum sf_status check_cpuset(const struct examination *exam, int which,
