@@ -144,10 +144,10 @@ static enum sf_status run_trial(const struct job *job, uint64_t index, struct sf
     if (!ensemble->plan.pick)
         return SF_OK;
 
-    struct sf_buffer_report report;
-    SF_TRY(sf_pick(job->experiment, ensemble->pool, job->slices, &report, err));
+    uint64_t start_ns = sf_machine_now_ns(ensemble->machine);
+    SF_TRY(sf_pick(job->experiment, ensemble->pool, job->slices, NULL, err));
     result.picked = true;
-    result.picking_seconds = report.seconds;
+    result.picking_seconds = (double)(sf_machine_now_ns(ensemble->machine) - start_ns) / 1e9;
     return measure(job, &result, err);
 }
 

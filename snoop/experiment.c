@@ -9,6 +9,8 @@
 
 /* Slower than a line from another socket's memory: it sizes a leg before any has been timed. */
 #define SLOWEST_NS_PER_LINE 250.0
+/* Of a leg's time: losing a CPU for longer goes a good way towards making a trial slow. */
+#define MOST_PREEMPTED 0.02
 #define NO_READER SIZE_MAX
 
 struct sf_experiment {
@@ -282,8 +284,12 @@ static enum sf_status check_counters(struct sf_experiment *e, unsigned *flags, s
 
 static void add_leg(struct sf_experiment *e, const struct sf_leg *leg, unsigned *flags)
 {
-    for (size_t t = 0; t < e->run.threads; t++)
+    double tolerated_ns = MOST_PREEMPTED * (double)leg_ns(leg, e->run.threads);
+    for (size_t t = 0; t < e->run.threads; t++) {
         e->thread_seconds[t] += (double)(leg->times[t].stop_ns - leg->times[t].start_ns) / 1e9;
+        if ((double)leg->times[t].preempted_ns > tolerated_ns)
+            *flags |= SF_FLAG_DISTURBED;
+    }
     for (size_t r = 0; r < e->reader_count; r++) {
         double seconds = (double)(leg->after.read_ns[r] - leg->before.read_ns[r]) / 1e9;
         e->reader_seconds[r] += was_read(e, r) && !leg->overran ? seconds : NAN;

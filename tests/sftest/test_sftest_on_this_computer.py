@@ -73,6 +73,16 @@ def test_omp_settings_and_their_flags_agree():
     assert by_variable["run"]["cpus"] == by_flag["run"]["cpus"] == [CPUS[-1]]
 
 
+def test_a_trial_that_shares_its_cpu_is_flagged():
+    with subprocess.Popen(["sh", "-c", "while :; do :; done"], **only_on(CPUS[0])) as rival:
+        try:
+            results = run_json("sftest", "--cpus", CPUS[0], "--trials", 1, "--passes", 30000,
+                               "--bytes", "256K", "--page-size", "4K")
+        finally:
+            rival.kill()
+    assert results["trials"][0]["disturbed"] and results["trials"][0]["gb_per_s"] > 0
+
+
 def test_a_trial_whose_thread_is_moved_fails(tmp_path):
     need(len(CPUS) > 1, "two CPUs")
     dump = tmp_path / "dump"

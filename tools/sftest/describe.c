@@ -193,8 +193,8 @@ static json_t *describe_lines_per_slice(struct session *session, const struct sf
 static json_t *describe_figures(const struct session *session, const struct sf_result *result)
 {
     const struct sf_trial *trial = &result->trial;
-    bool audible =
-        sf_bystanders_audible(session->counters) && !(trial->flags & SF_FLAGS_VOIDING_COUNTS);
+    bool audible = trial->flags & SF_FLAG_DISTURBED || (sf_bystanders_audible(session->counters) &&
+                                                        !(trial->flags & SF_FLAGS_VOIDING_COUNTS));
     json_t *figures = json_pack(
         "{sI sb sI so so so so so so so*}", "index", (json_int_t)result->index, "picked",
         result->picked, "offset", (json_int_t)result->array.offset, "seconds",
