@@ -215,7 +215,7 @@ static enum sf_status decide_count(const struct sf_page_request *request, size_t
     size_t supply = is_hugetlb(request->size) ? sf_supply_of_hugetlb(page_bytes, request->node)
                                               : sf_supply_of_memory(request->node) / page_bytes;
     if (supply < needed)
-        return sf_supply_fail(request, needed, supply, err);
+        return sf_failure(sf_supply_fail(request, needed, supply, err));
 
     /* Optional pages are no use if they cannot be swapped in. */
     size_t useful = supply < mappings ? supply : mappings;
