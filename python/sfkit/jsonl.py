@@ -1,13 +1,15 @@
 """Parses sfkit's own dumps (docs/formats.md)."""
 
+import contextlib
 import json
 import re
+from collections.abc import Iterator
 from typing import Any, Optional
 
 import numpy as np
 import pandas as pd
 
-from .counts import Counts, Words
+from .counts import Counts, Mask, Words
 from .dump import Dump, column_table, sample_table
 from .source import Source, warn
 from .trials import trial_table
@@ -15,12 +17,15 @@ from .trials import trial_table
 TELLTALE = re.compile(rb'\{\s*"(sample"|format"\s*:\s*"sfkit)|\{.*"sfkit-dump"')
 NEWEST_VERSION = 1
 
-_AS_WRITTEN = re.compile(rb'\{"sample":(\d+),"ns":(\d+),"tsc":(\d+),(.*?)"read_ns":\[')
+_AS_WRITTEN = re.compile(rb'\{"sample":(\d+),"ns":(\d+),"tsc":(\d+),(.*?,)??"read_ns":\[')
 _CLOCKS = ("sample", "ns", "tsc")
+_BATCH_BYTES = 64 << 10
 _TOP = (1 << 64) - 1
 
 Members = dict[str, Any]
-Row = tuple[Words, Optional[bytes], Members]  # the numbers; which are null; the other members
+Rows = tuple[Words, Mask, list[Members]]  # the numbers; which are null; the other members
+
+_NO_MEMBERS: Members = {}
 
 
 class _Malformed(Exception):
@@ -93,37 +98,41 @@ def _header(text: bytes) -> Members:
     return header
 
 
-def _quick_row(text: bytes, readers: int, columns: int) -> Optional[Row]:
-    """A sample laid out as sfkit writes it, with no Python object for each value. Anything that
-    is at all unusual is left to _careful_row()."""
-    head = _AS_WRITTEN.match(text)
-    if not head or not text.endswith(b"]}"):
-        return None
-    read_ns, _, values = text[head.end():-2].partition(b'],"values":[')
-    if read_ns.count(b",") != readers - 1:
-        return None
-    numbers = b",".join((head[1], head[2], head[3], read_ns, values, b"0"))
+def _quick_numbers(text: bytes) -> Optional[tuple[Words, Mask]]:
+    """Of text that starts and ends with a comma: its numbers, and which were null."""
     nulls = 0
-    if strange := numbers.translate(None, b"0123456789,"):
+    if strange := text.translate(None, b"0123456789,"):
         nulls = len(strange) // 4
         if not (strange == b"null" * nulls
-                and numbers.count(b",null") == numbers.count(b"null,") == nulls):
+                and text.count(b",null") == text.count(b"null,") == nulls):
             return None
-        numbers = numbers.replace(b"null", b"%d" % _TOP)
-    if b",," in numbers or not (head[4].endswith(b",") or not head[4]):
+        text = text.replace(b"null", b"%d" % _TOP)
+    if b",," in text:
         return None
-    row = np.fromstring(numbers, np.uint64, sep=",")[:-1]
-    absent = row == np.uint64(_TOP)  # a number that is too large comes out as this too
-    if len(row) != len(_CLOCKS) + readers + columns or np.count_nonzero(absent) != nulls:
-        return None
-    try:
-        members = _object(b"{%b}" % head[4][:-1]) if head[4] else {}
-    except _Malformed:
-        return None
-    return row, absent.tobytes() if nulls else None, members
+    numbers = np.fromstring(text[1:-1], np.uint64, sep=",")
+    absent = numbers == np.uint64(_TOP)  # a number that is too large comes out as this too
+    return (numbers, absent) if np.count_nonzero(absent) == nulls else None
 
 
-def _careful_row(text: bytes, readers: int, columns: int) -> Row:
+def _quick_rows(texts: list[bytes], readers: int, columns: int) -> Optional[Rows]:
+    """Samples laid out as sfkit writes them, with no Python object for each value. Anything that
+    is at all unusual is left to _careful_row()."""
+    pieces, members = [b""], []
+    for text in texts:
+        head = _AS_WRITTEN.match(text)
+        if not head or not text.endswith(b"]}"):
+            return None
+        sample, ns, tsc, others = head.groups()
+        read_ns, _, values = text[head.end():-2].partition(b'],"values":[')
+        if read_ns.count(b",") != readers - 1 or values.count(b",") != columns - 1:
+            return None
+        pieces += sample, ns, tsc, read_ns, values
+        members.append(_object(b"{%b}" % others[:-1]) if others else _NO_MEMBERS)
+    found = _quick_numbers(b",".join([*pieces, b""]))
+    return (*found, members) if found else None
+
+
+def _careful_row(text: bytes, readers: int, columns: int) -> Rows:
     members = _object(text)
     _require("format" not in members, "a second header: were two dumps joined?")
     numbers = [members.pop(clock, None) for clock in _CLOCKS]
@@ -139,7 +148,7 @@ def _careful_row(text: bytes, readers: int, columns: int) -> Row:
         if number is not None and not _is_whole(number):
             raise _Malformed(f"{number!r:.40} is not a whole number from 0 to 2^64 - 1")
     row = np.array([number or 0 for number in numbers], np.uint64)
-    return row, bytes(number is None for number in numbers), members
+    return row, np.array([number is None for number in numbers]), [members]
 
 
 def _check_members(members: Members) -> None:
@@ -151,26 +160,57 @@ def _check_members(members: Members) -> None:
 class _Samples:
     """Rows of sample, ns, tsc, read_ns... and values..., in buffers that grow in place."""
 
-    def __init__(self, header: Members) -> None:
+    def __init__(self, source: Source, header: Members) -> None:
+        self.source = source
         self.shape = len(header["readers"]), len(header["columns"])
         self.numbers, self.absent = bytearray(), bytearray()
         self.members: list[Members] = []
         self.lines: list[int] = []
-        self._last = -1
+        self.cut = False
+        self._last: Optional[int] = None
 
-    def add(self, text: bytes, line: int) -> None:
-        row, absent, members = _quick_row(text, *self.shape) or _careful_row(text, *self.shape)
-        if members:
-            _check_members(members)
-        number = int(row[0])
-        # Across a gap a counter may have wrapped twice, or a span may have opened.
-        if self.lines and number != self._last + 1:
-            raise _Malformed(f"sample {number} follows sample {self._last}")
-        self._last = number
-        self.numbers += row.data
-        self.absent += absent or bytes(len(row))
-        self.members.append(members)
-        self.lines.append(line)
+    def read(self, lines: Iterator[bytes]) -> None:
+        batch: dict[int, bytes] = {}
+        size = 0
+        for text in lines:
+            batch[self.source.line] = text
+            size += len(text)
+            if size > _BATCH_BYTES:
+                self._add_batch(batch)
+                batch, size = {}, 0
+        if batch:
+            self._add_batch(batch)
+
+    def _add_batch(self, batch: dict[int, bytes]) -> None:
+        with contextlib.suppress(_Malformed):  # it is found again below, with its line
+            if rows := _quick_rows(list(batch.values()), *self.shape):
+                self._add(rows, list(batch))
+                return
+        for line, text in batch.items():
+            try:
+                self._add(_careful_row(text, *self.shape), [line])
+            except _Malformed as cause:
+                unended = line == self.source.line and not self.source.ended
+                self.cut = unended and isinstance(cause, _NotJson)
+                if not self.cut:
+                    raise self.source.error(str(cause), line) from None
+
+    def _add(self, rows: Rows, lines: list[int]) -> None:
+        """All of them, or none."""
+        numbers, absent, members = rows
+        for each in filter(None, members):
+            _check_members(each)
+        last = self._last
+        for number in numbers.reshape(len(lines), -1)[:, 0].tolist():
+            # Across a gap a counter may have wrapped twice, or a span may have opened.
+            if last is not None and number != last + 1:
+                raise _Malformed(f"sample {number} follows sample {last}")
+            last = number
+        self._last = last
+        self.numbers += numbers.data
+        self.absent += absent.data
+        self.members += members
+        self.lines += lines
 
     def counts(self, columns: pd.DataFrame) -> tuple[pd.DataFrame, Counts]:
         first = len(_CLOCKS) + self.shape[0]
@@ -195,15 +235,9 @@ def parse(source: Source) -> Dump:
     except _Malformed as cause:
         raise source.error(str(cause) if source.ended else f"{cause} (cut off?)") from None
 
-    samples, cut = _Samples(header), ""
-    try:
-        for text in lines:
-            samples.add(text, source.line)
-    except _Malformed as cause:
-        if source.ended or not isinstance(cause, _NotJson):
-            raise source.error(str(cause)) from None
-        cut = f" in line {source.line}"
-
+    samples = _Samples(source, header)
+    samples.read(lines)
+    cut = f" in line {source.line}" if samples.cut else ""
     ending = samples.members[-1].get("end") if samples.members else None
     if cut or source.truncated or not ending:
         ending = "cut short"

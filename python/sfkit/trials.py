@@ -12,6 +12,7 @@ from .source import Source
 
 Members = dict[str, Any]
 
+_QUIET_L2 = 0.001  # misses for each line loaded
 _SFTEST_COLUMNS = ["trial", "start", "end", "picked", "seconds", "bytes", "offset", "pages"]
 _SFSTAT_COLUMNS = ["trial", "start", "end", "seconds", "exit_status", "pages"]
 
@@ -75,11 +76,16 @@ def trial_table(source: Source, header: Members, members: list[Members], lines: 
                             for role in ("sf_evictions", "l2_misses"))
 
     if is_sftest:
-        table.loc[["moved" in text for text in flags], "seconds"] = math.nan
         size = table.pop("bytes").to_numpy(np.float64)
+        l2_miss_rate = divide(l2_misses, size / LINE_BYTES)
+        if any(column.get("unconfirmed") and column.get("role") == "sf_evictions"
+               for column in header["columns"]):
+            # The event may count nothing on this generation. Only quiet L2s bear out a zero.
+            evictions[(evictions == 0) & ~(l2_miss_rate <= _QUIET_L2)] = np.nan
+        table.loc[["moved" in text for text in flags], "seconds"] = math.nan
         table["gb_per_s"] = divide(size, table["seconds"].to_numpy()) / 1e9
         table["sf_eviction_rate"] = divide(evictions, size / LINE_BYTES)
-        table["l2_miss_rate"] = divide(l2_misses, size / LINE_BYTES)
+        table["l2_miss_rate"] = l2_miss_rate
     table["sf_evictions"], table["flags"] = evictions, np.array(flags, object)
     table["pages"] = table.pop("pages")
     table[["start", "end"]] = samples.index.to_numpy()[edges].reshape(-1, 2)

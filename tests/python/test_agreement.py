@@ -41,8 +41,9 @@ def check_sftest(printed, dump):
     ["--machine", "sim:skx24", "--trials", 4],
     ["--machine", "sim:skx24,seed=3", "--trials", 2, "--pick"],
     ["--machine", "sim:spr60,noise=hostile", "--trials", 2, "--threads", 4],
+    ["--machine", "sim:spr60", "--trials", 3],
     ["--page-size", "4K", "--threads", 1, "--trials", 2, "--passes", 10],
-], ids=["plain", "picked", "noisy", "host"])
+], ids=["plain", "picked", "noisy", "unconfirmed", "host"])
 def test_sftest_prints_what_the_reader_computes(tmp_path, options):
     printed = run_json("sftest", *options, "-o", tmp_path / "dump")
     check_sftest(printed, sfkit.read(tmp_path / "dump"))

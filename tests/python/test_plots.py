@@ -134,7 +134,8 @@ def in_a_checkout(command, folder, **settings):
 
 
 def documented_command():
-    return re.search(r"```bash\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)[1]
+    page = (ROOT / "docs/python.md").read_text()
+    return re.search(r"```sh checkout\n(.*?)```", page, re.DOTALL)[1]
 
 
 def test_the_documented_command_runs_the_study_and_makes_its_picture(tmp_path):
