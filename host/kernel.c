@@ -5,6 +5,7 @@
 #include <omp.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <time.h>
 
@@ -43,12 +44,11 @@ struct team {
 /* Small whole numbers, whose sum is exact in any order. */
 static void fill(double *data, size_t count)
 {
-    for (size_t start = 0; start < count; start += PERIOD) {
-        int length = count - start < PERIOD ? (int)(count - start) : PERIOD;
-#pragma omp simd
-        for (int i = 0; i < length; i++)
-            data[start + i] = i + 1;
-    }
+    for (size_t i = 0; i < PERIOD && i < count; i++)
+        data[i] = (double)(i + 1);
+    for (size_t start = PERIOD; start < count; start += PERIOD)
+        memcpy(data + start, data,
+               (count - start < PERIOD ? count - start : PERIOD) * sizeof *data);
 }
 
 static double sum_of_fill(size_t count)
