@@ -26,6 +26,7 @@ def test_the_built_in_skylakes_give_the_published_maps(tmp_path, slices, keys):
     assert published.wrong_lines(tmp_path, published.table(f"SKX_{slices}")) == 0
 
 
+@pytest.mark.once
 def test_the_classic_method_gives_the_same_map_for_far_more_accesses(tmp_path):
     classic = build("sim:skx16", tmp_path / "classic", 1, "--exhaustive")
     assert classic["accesses"] >= 1000 * published.LINES
@@ -34,6 +35,7 @@ def test_the_classic_method_gives_the_same_map_for_far_more_accesses(tmp_path):
     assert published.wrong_lines(tmp_path / "classic", published.table("SKX_16")) == 0
 
 
+@pytest.mark.once
 def test_a_bare_run_prints_lines_per_slice_and_where_the_maps_went(tmp_path):
     shown = run("sfmap", "--machine", "sim:skx24").stdout
     maps = published.stored_maps(tmp_path / "default-store")
@@ -97,6 +99,7 @@ def test_a_second_run_only_checks_that_the_store_fits(tmp_path):
     assert files == {path: path.stat().st_ino for path in files}
 
 
+@pytest.mark.once
 def test_other_pages_of_the_same_machine_need_no_page_measured_in_full(tmp_path):
     build("sim:skx24,seed=1", tmp_path, 3)
     assert build("sim:skx24,seed=2", tmp_path, 30)["measured"] == 0
@@ -104,6 +107,7 @@ def test_other_pages_of_the_same_machine_need_no_page_measured_in_full(tmp_path)
     assert published.wrong_lines(tmp_path, published.table("SKX_24")) == 0
 
 
+@pytest.mark.once
 def test_a_1_gib_page_gives_512_maps(tmp_path):
     assert build("sim:skx24", tmp_path, 512, "--page-size", "1G")["pages"] == 512
     pages = sorted(published.stored_maps(tmp_path))
@@ -118,6 +122,7 @@ def test_transparent_huge_pages_can_be_mapped_and_small_ones_cannot(tmp_path):
     assert "huge pages" in run("sfmap", "--page-size", "4K", status=2).stderr
 
 
+@pytest.mark.once
 def test_pages_are_shared_among_the_sockets_unless_one_is_named(tmp_path):
     nodes = build("sim:skx24,sockets=2", tmp_path / "both", 7)["nodes"]
     assert [(node["socket"], node["pages"]) for node in nodes] == [(0, 4), (1, 3)]
@@ -128,6 +133,7 @@ def test_pages_are_shared_among_the_sockets_unless_one_is_named(tmp_path):
     assert "socket 2" in run("sfmap", "--machine", "sim:skx24", "--socket", 2, status=3).stderr
 
 
+@pytest.mark.once
 def test_each_sub_numa_cluster_has_its_own_folder_and_its_own_slices(tmp_path):
     nodes = build("sim:skx24,snc=2", tmp_path, 8)["nodes"]
     assert [(node["socket"], node["node"], node["clusters"]) for node in nodes] == [(0, 0, 2),
@@ -139,6 +145,7 @@ def test_each_sub_numa_cluster_has_its_own_folder_and_its_own_slices(tmp_path):
     assert build("sim:skx24", tmp_path, 1)["measured"] == 1
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("keys, end", [("sockets=2", 192 * GIB), ("mem=2T", 2048 * GIB)])
 def test_solve_proves_all_of_memory_and_stores_no_map(tmp_path, keys, end):
     table = published.table("SKX_24")
@@ -154,6 +161,7 @@ def test_solve_proves_all_of_memory_and_stores_no_map(tmp_path, keys, end):
     assert list(query([end, end + GIB], "--dir", store)) == [-1, -1]
 
 
+@pytest.mark.once
 def test_solve_names_the_bits_that_its_pages_leave_unknown_and_a_later_run_adds_them(tmp_path):
     partial = sfmap("solve", "sim:skx24", tmp_path, "--pages", 6, status=1)["nodes"][0]["hash"]
     assert not partial["solved"] and len(partial["unknown_bits"]) == 17 - 5
@@ -183,6 +191,7 @@ def test_an_unfit_xeon_exits_3_with_the_cause_and_writes_nothing(tmp_path, keys,
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("fault", ["reprogram:100", "reprogram:330", "move-page:100"])
 def test_a_disturbed_run_fails_and_leaves_no_wrong_map(tmp_path, fault):
     run("sfmap", "--machine", f"sim:skx24,fault={fault}", "--pages", 64, "--dir", tmp_path,
@@ -195,6 +204,7 @@ def as_sudo(**more):
     return {**os.environ, "SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY), **more}
 
 
+@pytest.mark.once
 def test_under_sudo_every_file_is_the_callers(open_folder):
     for command in ["solve"], ["--pages", 2], ["export", "--to", open_folder / "out"]:
         run("sfmap", *command, "--machine", "sim:skx16", "--dir", open_folder / "maps",
@@ -210,6 +220,7 @@ def test_a_store_that_the_caller_cannot_write_is_refused_before_measuring(open_f
     assert "Permission denied" in done.stderr and "page" not in done.stderr
 
 
+@pytest.mark.once
 def test_the_default_store_is_a_checkouts_and_otherwise_the_users_own(open_folder):
     need_root()
     program = shutil.copy(tool("sfmap"), open_folder)

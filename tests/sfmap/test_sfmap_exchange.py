@@ -44,6 +44,7 @@ def test_a_store_answers_exactly_within_the_span_of_its_pages(tmp_path, truth):
     assert "simulated" in run("sfmap", "query", "--dir", tmp_path, "0").stderr
 
 
+@pytest.mark.once
 def test_one_sockets_hash_says_nothing_of_the_others_memory(tmp_path, truth):
     sfmap("solve", SKX + ",sockets=2", tmp_path, "--socket", 0)
     edge = 96 * GIB
@@ -110,6 +111,7 @@ def test_the_exported_hash_is_the_machines_on_a_million_addresses(tmp_path, name
     assert np.array_equal(query(sample[:99], "--hash", table.path), truth.slices(sample[:99]))
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("keys", ["snc=2", "snc=2,sockets=2,mem=2T"])
 def test_the_tables_of_sub_numa_clusters_hold_in_the_ranges_that_they_state(tmp_path, keys):
     """The maps are measured into another store, so nothing of the export went into them."""
@@ -148,6 +150,7 @@ def top_mask_bit_changed(table):
     return published.Table(table.base, [table.masks[0] ^ 1 << 37, *table.masks[1:]], 15, 37)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("change", [renumbered, one_entry_changed, top_mask_bit_changed])
 def test_a_table_that_is_not_the_machines_is_refused(tmp_path, truth, change):
     result = sfmap("import", SKX, tmp_path / "store", change(truth).write(tmp_path, "x"), status=1)
@@ -184,6 +187,7 @@ def test_a_map_that_is_wrong_or_cannot_be_checked_is_not_imported(tmp_path, trut
     assert sorted(published.stored_maps(tmp_path / "store")) == [0xabc00000, 0x2345600000]
 
 
+@pytest.mark.once
 def test_maps_from_another_machine_are_all_refused(tmp_path, truth, plain_maps):
     spec = spec_of(renumbered(truth), tmp_path, "other")
     assert sfmap("import", spec, tmp_path / "store", plain_maps, status=1)["wrong_pages"] == 3

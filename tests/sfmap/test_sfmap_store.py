@@ -24,10 +24,16 @@ def truth():
     return published.table("SKX_24")
 
 
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("original")
+    build(SKX, folder, 24)
+    return folder
+
+
 @pytest.fixture
-def store(tmp_path):
-    build(SKX, tmp_path / "store", 24)
-    return tmp_path / "store"
+def store(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "store")
 
 
 def some_map(store):
@@ -150,6 +156,7 @@ def test_a_store_that_shares_no_address_with_the_run_is_still_found_not_to_fit(t
     assert published.wrong_lines(tmp_path / "store", other) == 0
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("spec", ["sim:skx28", "sim:icx24", "sim:skx24,mem=96G",
                                   "sim:skx24,sockets=2"])
 def test_another_machines_maps_are_neither_used_nor_touched(store, spec):
@@ -274,6 +281,7 @@ def test_a_limit_on_file_size_leaves_no_part_of_a_map(tmp_path):
     assert [path.name for path in snapshot(tmp_path)] == ["identity.json"]
 
 
+@pytest.mark.once
 def test_runs_at_once_share_a_store(tmp_path, truth):
     runs = [subprocess.Popen([tool("sfmap"), "--machine", f"{SKX},seed={seed}", "--pages", "60",
                               "--dir", tmp_path], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
@@ -293,6 +301,7 @@ def test_only_abandoned_temporaries_are_cleared_away(store):
     assert (old.exists(), fresh.exists()) == (False, True)
 
 
+@pytest.mark.once
 def test_a_read_only_store_can_be_queried_shown_and_verified(open_folder):
     need_root()
     build(SKX, open_folder, 24)
