@@ -68,8 +68,8 @@ def drift(scratch):
 
 def full_sample(access):
     def total(count):
-        text = run("sfstat", "--machine", "sim:skx24,sockets=2,smt=2,watchdog=0", "--access", access,
-                   "-c", "default,power", "--per-cpu", "--json", "10ms", count).stdout
+        text = run("sfstat", "--machine", "sim:skx24,sockets=2,smt=2,watchdog=0", "--json",
+                   "--access", access, "-c", "default,power", "10ms", count).stdout
         first, *_, last = map(json.loads, text.splitlines())
         return sum(len(row["counts"]) for row in first["rows"]), last["register_reads"]
 

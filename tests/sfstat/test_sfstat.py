@@ -220,7 +220,8 @@ def test_h_lists_this_machines_events():
     ("0", "interval"), ("1 0", "count"), ("1 2 3", "unexpected"), ("1us", "shortest"),
     ("cycles", "events follow -c"), ("-c ipc -c power -p 1 1", "period"), ("-T x", "-T"),
     ("--csv --json", "one of"), ("--repeat 2", "need a command"), ("1 2 -- true", "no count"),
-    ("--pages -- true", "-o DUMP"), ("1h 9999999", "100 years")])
+    ("--pages -- true", "-o DUMP"), ("1h 9999999", "100 years"), ("-s -- true", "add -a"),
+    ("-o /dev/null --results /dev/null", "a file each")])
 def test_misuse_is_named(arguments, words):
     assert words in run("sfstat", *arguments.split(), status=2).stderr
 

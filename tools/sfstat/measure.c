@@ -175,7 +175,7 @@ static enum sf_status count_all(struct measurement *m, struct sf_error *err)
 {
     const struct selection *selection = m->selection;
     SF_TRY(recorder_open(&m->recorder, m->platform, selection, m->options, err));
-    if (m->options->soak && !selection->follows_task)
+    if (m->options->soak)
         SF_TRY(
             soak_open(m->platform->machine, selection->cpus, selection->cpu_count, &m->soak, err));
     if (!m->options->command)

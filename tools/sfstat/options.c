@@ -1,5 +1,7 @@
 #include "tools/sfstat/options.h"
 
+#include <string.h>
+
 #include "tools/cli/tool.h"
 
 #define MIN_INTERVAL_NS UINT64_C(10000)
@@ -107,7 +109,7 @@ static void check_times(void)
     if (options.period_ns && options.period_ns / sets < options.interval_ns)
         cli_misuse("the period is shorter than one interval for each of the %zu sets", sets);
     const uint64_t each_ns = options.period_ns ? options.period_ns : options.interval_ns;
-    if (options.count && options.count > MAX_RUN_NS / each_ns)
+    if (options.count && each_ns > MAX_RUN_NS / options.count)
         cli_misuse("that would take over 100 years; for no end, leave the count out");
 }
 
@@ -121,6 +123,10 @@ static void check_combinations(void)
         cli_misuse("--repeat and --pages need a command after --");
     if (options.command && (options.count || options.period_ns))
         cli_misuse("a command is counted from start to end, so it takes no count and no -p");
+    if (options.soak && options.command && !options.all_cpus && options.cpus.count == 0)
+        cli_misuse("-s is for counting CPUs; with a command, add -a or -C");
+    if (options.results && cli.dump.path && strcmp(options.results, cli.dump.path) == 0)
+        cli_misuse("--results and -o need a file each");
     if (options.pages && !cli.dump.path)
         cli_misuse("--pages records into a dump; add -o DUMP");
     if (options.pages && options.set_count > 1)
