@@ -84,6 +84,8 @@ static struct filter_set fullest_set(const struct sf_conflicts *conflicts)
 static unsigned lines_in_set(const struct sf_conflicts *conflicts, struct sf_range part,
                              struct filter_set which)
 {
+    if (which.lines == 0)
+        return 0;
     uint64_t period = (uint64_t)conflicts->model.sets * SF_LINE_BYTES;
     uint64_t address = part.start / period * period + (uint64_t)which.set * SF_LINE_BYTES;
     unsigned lines = 0;
