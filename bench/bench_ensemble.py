@@ -1,7 +1,8 @@
 """An ensemble in one process, against a shell loop of processes that each fault in 2 GiB.
 
 The loop's process is sftest itself with one trial and a 2 GiB pool, so the kernel and its length
-are the same on both sides. Both use huge pages, which are the quickest to fault in.
+are the same on both sides. Both use huge pages, which are the quickest to fault in. The loop gets
+its best time, since a hypervisor may take seconds to back memory that its guest has not used lately.
 """
 
 import time
@@ -23,7 +24,7 @@ def compare(what, scratch, passes, at_least=None):
     work = ["--page-size", "thp", "--passes", passes, "-o", scratch / "dump", "--overwrite"]
     ensemble = TRIALS / timed(*work, "--trials", TRIALS)
     alone = [*work, "--trials", 1, "--pool", POOL_BYTES]
-    loop = PROCESSES / sum(timed(*alone) for _ in range(PROCESSES))
+    loop = 1 / min(timed(*alone) for _ in range(PROCESSES))
     return Figure(what, ensemble / loop, f"{ensemble:.1f} / {loop:.2f} trials a second", at_least)
 
 
