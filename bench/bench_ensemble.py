@@ -2,7 +2,7 @@
 
 The loop's process is sftest itself with one trial and a 2 GiB pool, so the kernel and its length
 are the same on both sides. Both use huge pages, which are the quickest to fault in. The loop gets
-its best time, since a hypervisor may take seconds to back memory that its guest has not used lately.
+its best time, since a hypervisor may take seconds to back memory that has lain unused.
 """
 
 import time
