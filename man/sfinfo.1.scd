@@ -52,7 +52,8 @@ Run *sudo sfinfo* first on a new machine. Only *doctor --write*, *selftest* and
 	Drive known traffic and check that each kind of counter answers as it should.
 
 *restore*
-	Put back the registers that a killed run left changed.
+	Put back the registers that a killed run left changed. *--force* discards a
+	journal that cannot be put back.
 
 *allowlist*
 	Print the lines that msr-safe's allowlist needs.
