@@ -1,6 +1,10 @@
 #include "counters/request.h"
 
+#include <string.h>
+
+#include "counters/event_spec.h"
 #include "counters/plan.h"
+#include "counters/spelling.h"
 
 static enum sf_status check_form(const struct sf_event *event, struct sf_error *err)
 {
@@ -65,6 +69,42 @@ static enum sf_status check_set(const struct sf_platform *platform, const struct
     return SF_OK;
 }
 
+/* The unit whose counters the kernel would use for it; SF_UNIT_PERF if none of ours. */
+static enum sf_unit rival_of(const struct sf_event *event, const struct sf_generation_layout *xeon)
+{
+    if (event->unit != SF_UNIT_PERF)
+        return SF_UNIT_PERF;
+    for (enum sf_unit unit = SF_UNIT_CHA; unit <= SF_UNIT_IMC; unit++) {
+        const char *box = sf_name_after(event->pmu, xeon->units[unit]->pmu);
+        if (box && !box[strspn(box, "_0123456789")])
+            return unit;
+    }
+    return sf_event_has_modes(event) && !sf_event_is_software(event) ? SF_UNIT_CORE : SF_UNIT_PERF;
+}
+
+/* Nothing arbitrates between the kernel's driver and our own writes. */
+static enum sf_status check_rivals(const struct sf_platform *platform,
+                                   const struct sf_counters_request *request, struct sf_error *err)
+{
+    const struct sf_discovery *found = platform->discovery;
+    const struct sf_event *ours[SF_UNIT_COUNT] = { 0 }, *kernels[SF_UNIT_COUNT] = { 0 };
+    for (size_t set = 0; found->layout && set < request->set_count; set++) {
+        for (size_t i = 0; i < request->sets[set].count; i++) {
+            const struct sf_event *event = &request->sets[set].events[i];
+            ours[event->unit == SF_UNIT_FIXED ? SF_UNIT_CORE : event->unit] = event;
+            kernels[rival_of(event, found->layout)] = event;
+        }
+    }
+    for (enum sf_unit unit = request->task ? SF_UNIT_CHA : SF_UNIT_CORE; unit <= SF_UNIT_IMC;
+         unit++)
+        if (ours[unit] && kernels[unit] && found->units[unit].route == SF_ROUTE_REGISTERS)
+            return sf_fail(err, SF_INVALID,
+                           "only the kernel can count %s, and it would overwrite the counter of "
+                           "%s; use --access perf",
+                           kernels[unit]->name, ours[unit]->name);
+    return SF_OK;
+}
+
 static enum sf_status check_distinct(const char *kind, const int *ids, size_t i,
                                      struct sf_error *err)
 {
@@ -81,6 +121,7 @@ enum sf_status sf_request_check(const struct sf_platform *platform,
         return sf_fail(err, SF_INVALID, "a session needs a set of events");
     for (size_t set = 0; set < request->set_count; set++)
         SF_TRY(check_set(platform, &request->sets[set], err));
+    SF_TRY(check_rivals(platform, request, err));
     for (size_t i = 0; i < request->cpu_count; i++) {
         SF_TRY(sf_topology_check_cpu(&platform->machine->is.topology, request->cpus[i], err));
         SF_TRY(check_distinct("CPU", request->cpus, i, err));

@@ -77,10 +77,12 @@ void sf_nearest_offer(struct sf_nearest *nearest, const char *name)
     size_t length = strlen(nearest->wanted);
     if (length >= SF_NAME_BYTES || strlen(name) >= SF_NAME_BYTES)
         return;
-    size_t distance = edit_distance(nearest->wanted, name);
+    const size_t limit = 1 + length / 3, other = strlen(name);
+    const size_t at_least = length > other ? length - other : other - length;
+    size_t distance = at_least > limit ? at_least : edit_distance(nearest->wanted, name);
     if (length >= 3 && sf_name_contains(name, nearest->wanted))
         distance = least(distance, 2);
-    if (distance > 1 + length / 3)
+    if (distance > limit)
         return;
 
     for (size_t i = 0; i < nearest->count; i++)

@@ -153,7 +153,7 @@ def test_a_signal_is_passed_on_and_the_command_is_counted_to_its_end():
 def test_the_command_runs_as_the_caller_unpinned_and_without_our_descriptors():
     nobody = pwd.getpwnam("nobody")
     sudo = {**os.environ, "SUDO_UID": str(nobody.pw_uid), "SUDO_GID": str(nobody.pw_gid)}
-    done = run("sfstat", "-a", "-c", "faults", "--results", "/dev/null", "-o", "/dev/null", "--",
+    done = run("sfstat", "-a", "-c", "faults", "--results", "/dev/null", "-o", "/dev/zero", "--",
                "sh", "-c", "id -u; nproc; ls /proc/$$/fd", env=sudo, cwd="/")
     assert done.stdout.split() == [str(nobody.pw_uid), str(len(CPUS)), "0", "1", "2"]
 

@@ -7,7 +7,6 @@
 
 #include "counters/event_spec.h"
 #include "counters/generation.h"
-#include "counters/spelling.h"
 #include "tools/cli/tool.h"
 
 #define ANY_THREAD SF_BIT(21)
@@ -134,45 +133,6 @@ static void tell_sharing(const struct selection *selection, const struct sf_topo
                  "on what its sibling runs");
 }
 
-/* The unit whose counters the kernel would use for it; SF_UNIT_PERF if none of ours. */
-static enum sf_unit rival_of(const struct sf_event *event, const struct sf_generation_layout *xeon)
-{
-    if (event->unit != SF_UNIT_PERF)
-        return SF_UNIT_PERF;
-    for (enum sf_unit unit = SF_UNIT_CHA; unit <= SF_UNIT_IMC; unit++) {
-        const char *box = sf_name_after(event->pmu, xeon->units[unit]->pmu);
-        if (box && !box[strspn(box, "_0123456789")])
-            return unit;
-    }
-    return counts_in_a_core(event) ? SF_UNIT_CORE : SF_UNIT_PERF;
-}
-
-/* Nothing arbitrates between the kernel's driver and our own writes. */
-static enum sf_status check_rivals(const struct selection *selection,
-                                   const struct sf_platform *platform, struct sf_error *err)
-{
-    const struct sf_generation_layout *xeon = sf_generation_layout(platform->generation);
-    const struct sf_event *ours[SF_UNIT_COUNT] = { 0 }, *kernels[SF_UNIT_COUNT] = { 0 };
-    if (!xeon || platform->access == SF_ACCESS_PERF)
-        return SF_OK;
-    for (const struct sf_event_set *set = selection->sets;
-         set < selection->sets + selection->set_count; set++) {
-        for (const struct sf_event *event = set->events; event < set->events + set->count;
-             event++) {
-            ours[event->unit == SF_UNIT_FIXED ? SF_UNIT_CORE : event->unit] = event;
-            kernels[rival_of(event, xeon)] = event;
-        }
-    }
-    for (enum sf_unit unit = selection->follows_task ? SF_UNIT_CHA : SF_UNIT_CORE;
-         unit <= SF_UNIT_IMC; unit++)
-        if (ours[unit] && kernels[unit])
-            return sf_fail(err, SF_INVALID,
-                           "only the kernel can count %s, and it would overwrite the counter of "
-                           "%s; use --access perf",
-                           kernels[unit]->name, ours[unit]->name);
-    return SF_OK;
-}
-
 enum sf_status selection_make(struct selection *selection, const struct sf_platform *platform,
                               const struct sf_catalog *catalog, const struct options *options,
                               struct sf_error *err)
@@ -186,7 +146,6 @@ enum sf_status selection_make(struct selection *selection, const struct sf_platf
     if (!selection->cpus || !selection->sockets)
         return sf_fail_memory(err);
     SF_TRY(choose_sets(selection, catalog, options, err));
-    SF_TRY(check_rivals(selection, platform, err));
     SF_TRY(choose_cpus(selection, topology, &options->cpus, err));
     tell_sharing(selection, topology);
     return SF_OK;
