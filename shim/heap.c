@@ -1,62 +1,16 @@
-#include "shim/heap.h"
-
-#include <dlfcn.h>
+/* The malloc() family: large blocks are placed, and the rest go to the allocator behind us. */
 #include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "shim/next.h"
 #include "shim/placed.h"
 #include "shim/pool.h"
 #include "shim/raw.h"
 #include "shim/table.h"
 
-static struct {
-    void *(*malloc)(size_t);
-    void *(*calloc)(size_t, size_t);
-    void *(*realloc)(void *, size_t);
-    void *(*memalign)(size_t, size_t);
-    void *(*aligned_alloc)(size_t, size_t);
-    int (*posix_memalign)(void **, size_t, size_t);
-    size_t (*malloc_usable_size)(void *);
-    void (*free)(void *);
-} next;
-
-static bool own_allocator;
 static struct table blocks; /* the value is the mapping's length */
-
-static int allocate_aligned(void **out, size_t alignment, size_t bytes);
-
-/* False while dlsym() itself allocates, which it can do without. The constructor calls this before
- * there are threads. */
-static bool find_next(void)
-{
-    static bool looking;
-    if (next.free || looking)
-        return next.free;
-    looking = true;
-    next.malloc = dlsym(RTLD_NEXT, "malloc");
-    next.calloc = dlsym(RTLD_NEXT, "calloc");
-    next.realloc = dlsym(RTLD_NEXT, "realloc");
-    next.memalign = dlsym(RTLD_NEXT, "memalign");
-    next.aligned_alloc = dlsym(RTLD_NEXT, "aligned_alloc");
-    next.posix_memalign = dlsym(RTLD_NEXT, "posix_memalign");
-    next.malloc_usable_size = dlsym(RTLD_NEXT, "malloc_usable_size");
-    own_allocator = (void *)next.malloc != dlsym(RTLD_NEXT, "__libc_malloc") ||
-                    (void *)allocate_aligned != dlsym(RTLD_DEFAULT, "posix_memalign");
-    next.free = dlsym(RTLD_NEXT, "free");
-    return true;
-}
-
-__attribute__((constructor)) static void start(void)
-{
-    find_next();
-}
-
-bool heap_is_the_c_librarys(void)
-{
-    return next.free && !own_allocator;
-}
 
 /* A placed block with room for at least `room` bytes, or NULL. */
 static void *place(size_t bytes, size_t room, size_t alignment, bool zeroed)
@@ -81,19 +35,15 @@ static void *missed(void *block, size_t bytes)
 }
 
 /* The length of a block of ours, or 0. Few others start a page, so few need the lock. */
-static size_t look_up(void *block, bool unmap)
+static size_t look_up(void *block, bool remove)
 {
-    if (!block || (uintptr_t)block % SMALL_PAGE || !placed_lock())
+    if (!block || !starts_page(block) || !placed_lock())
         return 0;
     size_t index = table_find(&blocks, block);
     bool ours = index < blocks.count && blocks.entries[index].start == block;
     size_t length = ours ? blocks.entries[index].value : 0;
-    if (ours && unmap) {
-        int cause = errno;
+    if (ours && remove)
         table_remove(&blocks, index, 1);
-        placed_unmap(block, length);
-        errno = cause;
-    }
     placed_unlock();
     return length;
 }
@@ -123,24 +73,27 @@ EXPORTED void *aligned_alloc(size_t alignment, size_t size)
     return block || !find_next() ? block : missed(next.aligned_alloc(alignment, size), size);
 }
 
-static int allocate_aligned(void **out, size_t alignment, size_t bytes)
+EXPORTED int posix_memalign(void **memptr, size_t alignment, size_t size)
 {
-    void *block = alignment >= sizeof(void *) ? place(bytes, bytes, alignment, false) : NULL;
-    int failure = block ? 0 : find_next() ? next.posix_memalign(out, alignment, bytes) : ENOMEM;
+    void *block = alignment >= sizeof(void *) ? place(size, size, alignment, false) : NULL;
+    int failure = block ? 0 : find_next() ? next.posix_memalign(memptr, alignment, size) : ENOMEM;
     if (block)
-        *out = block;
+        *memptr = block;
     else if (!failure)
-        missed(*out, bytes);
+        missed(*memptr, size);
     return failure;
 }
 
-EXPORTED int posix_memalign(void **memptr, size_t alignment, size_t size)
-    __attribute__((alias("allocate_aligned")));
-
 EXPORTED void free(void *ptr)
 {
-    if (ptr && !look_up(ptr, true) && find_next())
+    size_t length = look_up(ptr, true);
+    if (length) {
+        int cause = errno;
+        placed_unmap(ptr, length);
+        errno = cause;
+    } else if (ptr && find_next()) {
         next.free(ptr);
+    }
 }
 
 EXPORTED size_t malloc_usable_size(void *ptr)

@@ -5,35 +5,12 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "shim/heap.h"
+#include "shim/next.h"
 #include "shim/placed.h"
 #include "shim/raw.h"
 
 /* Newer than some C libraries that we build on. */
 enum { COLD = 20, POPULATE_WRITE = 23, DONTNEED_LOCKED = 24, COLLAPSE = 25, DONTUNMAP = 4 };
-
-/* The kernel refuses the others, and we must then change nothing either. */
-static bool lock_for(const void *start, size_t bytes)
-{
-    return (uintptr_t)start % SMALL_PAGE == 0 && bytes <= PTRDIFF_MAX &&
-           (uintptr_t)start <= PTRDIFF_MAX && placed_lock();
-}
-
-static bool is_placed(char *start, size_t bytes)
-{
-    char *from, *to;
-    return placed_next(start, start + bytes, &from, &to);
-}
-
-static char *map_over(char *start, size_t bytes, int protection, int flags, int fd, off_t offset)
-{
-    if (!placed_move_out_edges(start, bytes))
-        return MAP_FAILED;
-    char *mapped = raw_mmap(start, bytes, protection, flags, fd, offset);
-    if (mapped != MAP_FAILED)
-        placed_forget(start, bytes);
-    return mapped;
-}
 
 EXPORTED void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t offset)
 {
@@ -48,12 +25,9 @@ EXPORTED void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t o
         if (mapped)
             return mapped;
     }
-    if (flags & MAP_FIXED && lock_for(addr, len)) {
-        mapped = map_over(addr, len, prot, flags, fd, offset);
-        placed_unlock();
-    } else {
-        mapped = raw_mmap(addr, len, prot, flags, fd, offset);
-    }
+    if (flags & MAP_FIXED && !placed_move_out(addr, len))
+        return MAP_FAILED;
+    mapped = next.mmap(addr, len, prot, flags, fd, offset);
     if (is_data && mapped != MAP_FAILED)
         placed_miss(len);
     return mapped;
@@ -64,32 +38,19 @@ EXPORTED void *mmap64(void *addr, size_t len, int prot, int flags, int fd, off_t
 
 EXPORTED int munmap(void *addr, size_t len)
 {
-    if (!lock_for(addr, len))
-        return raw_munmap(addr, len);
-    int result = placed_unmap(addr, len);
-    placed_unlock();
-    return result;
+    return placed_unmap(addr, len);
 }
 
 EXPORTED int mprotect(void *addr, size_t len, int prot)
 {
-    if (prot == READ_WRITE || !lock_for(addr, len))
-        return raw_mprotect(addr, len, prot);
-    int result = placed_move_out(addr, len) ? raw_mprotect(addr, len, prot) : -1;
-    placed_unlock();
-    return result;
+    return prot == READ_WRITE || placed_move_out(addr, len) ? next.mprotect(addr, len, prot) : -1;
 }
 
 /* A forked child runs on its stack, and walks those of the other threads, before it has copies. */
 EXPORTED int pthread_attr_setstack(pthread_attr_t *attr, void *stackaddr, size_t stacksize)
 {
-    int (*next)(pthread_attr_t *, void *, size_t) = dlsym(RTLD_NEXT, "pthread_attr_setstack");
-    bool ordinary = true;
-    if (placed_lock()) {
-        ordinary = placed_move_out(stackaddr, stacksize);
-        placed_unlock();
-    }
-    return ordinary ? next(attr, stackaddr, stacksize) : ENOMEM;
+    int (*set)(pthread_attr_t *, void *, size_t) = dlsym(RTLD_NEXT, "pthread_attr_setstack");
+    return placed_move_out(stackaddr, stacksize) ? set(attr, stackaddr, stacksize) : ENOMEM;
 }
 
 static bool discards(int advice)
@@ -105,29 +66,24 @@ static bool is_hint(int advice)
 }
 
 /* Placed pages stay where they are: they ignore a hint, and are zeroed instead of discarded. */
-static int advise_around(char *start, char *end, int advice)
-{
-    int result = 0;
-    for (char *from, *to; placed_next(start, end, &from, &to); start = to) {
-        if (from > start)
-            result |= raw_madvise(start, (size_t)(from - start), advice);
-        if (discards(advice))
-            memset(from, 0, (size_t)(to - from));
-    }
-    return result | raw_madvise(start, (size_t)(end - start), advice);
-}
-
 EXPORTED int madvise(void *addr, size_t len, int advice)
 {
-    if (!lock_for(addr, len))
-        return raw_madvise(addr, len, advice);
-    int result;
-    if (discards(advice) || is_hint(advice))
-        result = advise_around(addr, (char *)addr + round_up(len, SMALL_PAGE), advice);
-    else
-        result = placed_move_out(addr, len) ? raw_madvise(addr, len, advice) : -1;
-    placed_unlock();
-    return result;
+    if (!discards(advice) && !is_hint(advice))
+        return placed_move_out(addr, len) ? next.madvise(addr, len, advice) : -1;
+    char *start = addr, *from, *to;
+    int result = 0;
+    while (starts_page(start) && placed_lock_range(start, len)) {
+        len = round_up(len, SMALL_PAGE);
+        placed_next(start, start + len, &from, &to);
+        if (discards(advice))
+            memset(from, 0, (size_t)(to - from));
+        placed_unlock();
+        if (from > start)
+            result |= next.madvise(start, (size_t)(from - start), advice);
+        len -= (size_t)(to - start);
+        start = to;
+    }
+    return result | next.madvise(start, len, advice);
 }
 
 /* The kernel moves one mapping at a time, and what the program made as one may now be several. */
@@ -169,16 +125,18 @@ static bool is_mapped(char *start, size_t bytes)
 
 static char *remap(char *start, size_t bytes, size_t new_bytes, int flags, char *to)
 {
-    bool stays = (flags & ~MREMAP_MAYMOVE) == 0 && new_bytes > 0 && new_bytes <= bytes;
-    if (stays && is_placed(start, bytes))
+    bool shrinks = (flags & ~MREMAP_MAYMOVE) == 0 && new_bytes > 0 && new_bytes <= bytes;
+    if (shrinks && placed_lock_range(start, bytes)) {
+        placed_unlock();
         return new_bytes == bytes || placed_unmap(start + new_bytes, bytes - new_bytes) == 0
                    ? start
                    : MAP_FAILED;
+    }
     if (!placed_move_out(start, bytes ? bytes : 1) ||
         (flags & MREMAP_FIXED && !placed_move_out(to, new_bytes)))
         return MAP_FAILED;
 
-    char *moved = raw_mremap(start, bytes, new_bytes, flags, to);
+    char *moved = next.mremap(start, bytes, new_bytes, flags, to);
     if (moved != MAP_FAILED || errno != EFAULT)
         return moved;
     if (bytes > SMALL_PAGE && is_mapped(start, bytes))
@@ -193,10 +151,7 @@ EXPORTED void *mremap(void *addr, size_t old_len, size_t new_len, int flags, ...
     va_start(arguments, flags);
     char *to = flags & (MREMAP_FIXED | DONTUNMAP) ? va_arg(arguments, void *) : NULL;
     va_end(arguments);
-    if (!lock_for(addr, old_len | new_len))
+    if (!find_next() || !starts_page(addr) || (old_len | new_len) > PTRDIFF_MAX)
         return raw_mremap(addr, old_len, new_len, flags, to);
-    char *moved =
-        remap(addr, round_up(old_len, SMALL_PAGE), round_up(new_len, SMALL_PAGE), flags, to);
-    placed_unlock();
-    return moved;
+    return remap(addr, round_up(old_len, SMALL_PAGE), round_up(new_len, SMALL_PAGE), flags, to);
 }

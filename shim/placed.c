@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "shim/hold.h"
+#include "shim/next.h"
 #include "shim/pool.h"
 #include "shim/raw.h"
 #include "shim/table.h"
@@ -80,6 +82,14 @@ static size_t overlay(char *start, size_t wanted)
     return done;
 }
 
+static void forget(char *start, size_t bytes)
+{
+    size_t first = table_find(&pages, start), end = table_find(&pages, start + bytes);
+    for (size_t i = first; i < end; i++)
+        pool_give_back(pages.entries[i].value);
+    table_remove(&pages, first, end - first);
+}
+
 char *placed_map(size_t length, size_t bytes, size_t alignment, bool zeroed)
 {
     size_t page_bytes = ledger->page_bytes, wanted = length / page_bytes;
@@ -89,7 +99,8 @@ char *placed_map(size_t length, size_t bytes, size_t alignment, bool zeroed)
         return NULL;
     size_t count = overlay(start, wanted);
     if (count == 0 || count == SIZE_MAX) {
-        placed_unmap(start, length);
+        raw_munmap(start, length);
+        forget(start, length);
         return NULL;
     }
     size_t placed = count * page_bytes < bytes ? count * page_bytes : bytes;
@@ -128,12 +139,15 @@ bool placed_next(char *start, char *end, char **from, char **to)
     return true;
 }
 
-void placed_forget(char *start, size_t bytes)
+bool placed_lock_range(char *start, size_t bytes)
 {
-    size_t first = table_find(&pages, start), end = table_find(&pages, start + bytes);
-    for (size_t i = first; i < end; i++)
-        pool_give_back(pages.entries[i].value);
-    table_remove(&pages, first, end - first);
+    char *from, *to;
+    if (bytes > PTRDIFF_MAX || (uintptr_t)start > PTRDIFF_MAX || !placed_lock())
+        return false;
+    if (placed_next(start, start + bytes, &from, &to))
+        return true;
+    placed_unlock();
+    return false;
 }
 
 /* Zeros are skipped, so that memory which was never used still costs nothing. */
@@ -145,25 +159,26 @@ static void copy_to_fresh(char *to, const char *from, size_t bytes)
             memcpy(to + at, from + at, SMALL_PAGE);
 }
 
-/* Read-only meanwhile: a store by another thread must fault rather than be lost. */
 static bool move_out(char *start, size_t bytes)
 {
     char *copy = raw_mmap(NULL, bytes, READ_WRITE, ORDINARY, -1, 0);
     if (copy == MAP_FAILED)
         return false;
-    raw_mprotect(start, bytes, PROT_READ);
+    int hold = hold_stores(start, bytes);
     copy_to_fresh(copy, start, bytes);
-    if (!raw_move(copy, bytes, bytes, start)) {
+    bool moved = raw_move(copy, bytes, bytes, start);
+    if (moved) {
+        forget(start, bytes);
+        ledger->moved_bytes += bytes;
+    } else {
         raw_mprotect(start, bytes, READ_WRITE);
         raw_munmap(copy, bytes);
-        return false;
     }
-    placed_forget(start, bytes);
-    ledger->moved_bytes += bytes;
-    return true;
+    release_stores(hold);
+    return moved;
 }
 
-bool placed_move_out(char *start, size_t bytes)
+static bool move_all_out(char *start, size_t bytes)
 {
     for (char *from, *to; placed_next(start, start + bytes, &from, &to);) {
         from = page_of(from);
@@ -173,19 +188,37 @@ bool placed_move_out(char *start, size_t bytes)
     return true;
 }
 
-bool placed_move_out_edges(char *start, size_t bytes)
+/* Pages that the range covers go back to the pool, and those at its edges move. Its addresses stay
+ * taken, so that nobody is given them before the caller has unmapped them. */
+static bool vacate(char *start, size_t bytes)
 {
     char *end = start + round_up(bytes, SMALL_PAGE);
-    return end <= start || ((start == page_of(start) || placed_move_out(start, 1)) &&
-                            (end == page_of(end) || placed_move_out(end - 1, 1)));
+    if ((start != page_of(start) && !move_all_out(start, 1)) ||
+        (end != page_of(end) && !move_all_out(end - 1, 1)) ||
+        raw_mmap(start, bytes, PROT_NONE, ORDINARY | MAP_FIXED, -1, 0) != start)
+        return false;
+    forget(start, bytes);
+    return true;
+}
+
+bool placed_move_out(char *start, size_t bytes)
+{
+    if (!placed_lock_range(start, bytes))
+        return true;
+    bool moved = move_all_out(start, bytes);
+    placed_unlock();
+    return moved;
 }
 
 int placed_unmap(char *start, size_t bytes)
 {
-    if (!placed_move_out_edges(start, bytes) || raw_munmap(start, bytes) != 0)
-        return -1;
-    placed_forget(start, bytes);
-    return 0;
+    if (starts_page(start) && placed_lock_range(start, bytes)) {
+        bool vacated = vacate(start, bytes);
+        placed_unlock();
+        if (!vacated)
+            return -1;
+    }
+    return next.munmap(start, bytes);
 }
 
 /* ---- fork(): the parent keeps its pages, and the child gets copies in their place. ---- */

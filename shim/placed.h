@@ -10,8 +10,14 @@
 bool placed_is_large(size_t bytes);
 void placed_miss(size_t bytes);
 
-/* Every function below needs the lock. This fails, taking none, if there are no books to keep. */
+/* Moves every page that the range touches to ordinary memory. False if there is none to be had. */
+bool placed_move_out(char *start, size_t bytes);
+int placed_unmap(char *start, size_t bytes);
+
+/* The functions below need the lock. This fails, taking none, if there are no books to keep. */
 bool placed_lock(void);
+/* This also fails if nothing in the range is placed. */
+bool placed_lock_range(char *start, size_t bytes);
 void placed_unlock(void); /* keeps errno */
 
 /* A mapping of `length` bytes for a request of `bytes`, with as many whole pages placed as the pool
@@ -20,12 +26,3 @@ char *placed_map(size_t length, size_t bytes, size_t alignment, bool zeroed);
 
 /* The first placed stretch within [start, end): false if there is none. */
 bool placed_next(char *start, char *end, char **from, char **to);
-
-/* Moves every page that the range touches to ordinary memory. False if there is none to be had. */
-bool placed_move_out(char *start, size_t bytes);
-/* The same for the pages that it touches but does not cover, before it is unmapped or replaced. */
-bool placed_move_out_edges(char *start, size_t bytes);
-/* Afterwards: the pages that it covered go back to the pool. */
-void placed_forget(char *start, size_t bytes);
-
-int placed_unmap(char *start, size_t bytes);

@@ -21,10 +21,15 @@ static inline size_t round_up(size_t bytes, size_t unit)
     return (bytes + unit - 1) & -unit;
 }
 
-static inline char *raw_mmap(void *start, size_t bytes, long protection, long flags, long fd,
+static inline bool starts_page(const void *address)
+{
+    return (uintptr_t)address % SMALL_PAGE == 0;
+}
+
+static inline void *raw_mmap(void *start, size_t bytes, int protection, int flags, int fd,
                              off_t offset)
 {
-    return (char *)syscall(SYS_mmap, start, bytes, protection, flags, fd, offset);
+    return (void *)syscall(SYS_mmap, start, bytes, (long)protection, (long)flags, (long)fd, offset);
 }
 
 static inline char *raw_mremap(void *start, size_t bytes, size_t new_bytes, long flags, void *to)
@@ -42,12 +47,12 @@ static inline int raw_munmap(void *start, size_t bytes)
     return (int)syscall(SYS_munmap, start, bytes);
 }
 
-static inline int raw_mprotect(void *start, size_t bytes, long protection)
+static inline int raw_mprotect(void *start, size_t bytes, int protection)
 {
-    return (int)syscall(SYS_mprotect, start, bytes, protection);
+    return (int)syscall(SYS_mprotect, start, bytes, (long)protection);
 }
 
-static inline int raw_madvise(void *start, size_t bytes, long advice)
+static inline int raw_madvise(void *start, size_t bytes, int advice)
 {
-    return (int)syscall(SYS_madvise, start, bytes, advice);
+    return (int)syscall(SYS_madvise, start, bytes, (long)advice);
 }

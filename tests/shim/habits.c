@@ -4,10 +4,13 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -246,6 +249,63 @@ static void crowding(void)
     free(stack);
 }
 
+static _Atomic long *_Atomic tally;
+static _Atomic long stores;
+
+static void *keep_storing(void *unused)
+{
+    for (_Atomic long *word; (word = tally); stores++)
+        ++*word;
+    return unused;
+}
+
+/* One thread counts in a mapping while another guards, unmaps or tries to grow a part of it. */
+static void racing(void)
+{
+    for (int i = 0; i < 6; i++) {
+        char *data = mapped(4 * MIB, 1);
+        pthread_t thread;
+        tally = (_Atomic long *)data;
+        *tally = stores = 0;
+        check(pthread_create(&thread, NULL, keep_storing, NULL) == 0);
+        while (stores == 0)
+            usleep(100);
+        if (i % 3 == 0)
+            check(mprotect(data + PAGE, 4 * MIB - PAGE, PROT_READ) == 0);
+        else if (i % 3 == 1)
+            check(munmap(data + PAGE, PAGE) == 0);
+        else
+            check(mremap(data, 3 * MIB, 4 * MIB, 0) == MAP_FAILED && errno == ENOMEM);
+        tally = NULL;
+        check(pthread_join(thread, NULL) == 0 && *(long *)data == stores);
+        check(munmap(data, 4 * MIB) == 0);
+    }
+}
+
+static sigjmp_buf trap;
+
+static void spring(int number)
+{
+    siglongjmp(trap, number);
+}
+
+/* The same with no descriptor to spare, as if there were no userfaultfd(). The program's own faults
+ * must still reach its own handler. */
+static void trapping(void)
+{
+    check(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0 }) == 0);
+    check(signal(SIGSEGV, spring) != SIG_ERR);
+    volatile char *guard = mmap(NULL, PAGE, PROT_READ, PRIVATE, -1, 0);
+    static volatile int raced;
+    if (sigsetjmp(trap, 1) == 0) {
+        racing();
+        raced = 1;
+        *guard = 1;
+        check(!"reached");
+    }
+    check(raced);
+}
+
 static void hoarding(void)
 {
     char *first = mapped(40 * MIB, 1), *second = filled(malloc(8 * MIB), 8 * MIB, 2);
@@ -293,7 +353,7 @@ int main(int argc, char **argv)
     } habits[] = { HABIT(reuse),     HABIT(alignment), HABIT(refusals), HABIT(resizing),
                    HABIT(forking),   HABIT(holes),     HABIT(guards),   HABIT(advice),
                    HABIT(shuffling), HABIT(crowding),  HABIT(hoarding), HABIT(closing),
-                   HABIT(showing) };
+                   HABIT(showing),   HABIT(racing),    HABIT(trapping) };
     for (size_t i = 0; argc == 2 && i < sizeof habits / sizeof *habits; i++) {
         if (strcmp(argv[1], habits[i].name) == 0) {
             habits[i].run();

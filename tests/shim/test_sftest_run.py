@@ -18,7 +18,7 @@ HABITS = BUILD / "tests/shim/habits"
 DGEMM = BUILD / "tests/shim/dgemm"
 MIB = 1 << 20
 SOUND = ["reuse", "alignment", "refusals", "resizing", "forking", "holes", "guards", "advice",
-         "shuffling", "crowding", "hoarding"]
+         "shuffling", "crowding", "racing", "trapping", "hoarding"]
 
 
 def under(*command, size="thp", pool="32M", options=(), **rest):
@@ -134,6 +134,19 @@ def test_term_reaches_the_command():
 def test_the_users_own_preload_is_kept():
     done = small_run("sh", "-c", "echo $LD_PRELOAD", env={**os.environ, "LD_PRELOAD": "libm.so.6"})
     assert done.stdout.endswith("libsfkit-shim.so:libm.so.6\n")
+
+
+@pytest.mark.once
+def test_a_library_that_watches_munmap_as_mpi_does_sees_placed_blocks_go(tmp_path):
+    watcher = """#include <stdio.h>
+        long syscall(long, ...);
+        int munmap(void *at, size_t bytes)
+        { dprintf(1, "%zu ", bytes); return syscall(11, at, bytes); }
+    """
+    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "watcher.so"],
+                   input=watcher, text=True, check=True)
+    done = small_run(HABITS, "reuse", env={**os.environ, "LD_PRELOAD": tmp_path / "watcher.so"})
+    assert done.stdout.split().count(str(6 * MIB)) == 30
 
 
 def test_under_sudo_the_command_runs_as_the_caller_and_is_served():
