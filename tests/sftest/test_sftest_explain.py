@@ -104,7 +104,7 @@ def test_another_processors_table_and_a_missing_trial_are_refused(skylake):
 
 def test_sfstats_runs_of_a_command_evict_where_their_pages_overfill_sets(skylake, tmp_path):
     run("sfstat", "--machine", published.spec("SKX_24"), "-c", "evictions", "--repeat", 6,
-        "--pages", "-o", tmp_path / "dump", "--", "true")
+        "--pages", "-o", tmp_path / "dump", "--", "sleep", 0.2)
     explained = run_json("sftest", "explain", tmp_path / "dump", "--dir", skylake[0] / "maps")
     evicted = [trial["sf_evictions"] > 0 for trial in explained["trials"]]
     assert explained["kind"] == "sfstat" and explained["complete"] and len(evicted) == 6
