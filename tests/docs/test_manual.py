@@ -32,7 +32,7 @@ def test_commands_that_need_hardware_use_options_that_exist():
     lines = [line for page in PAGES for block in blocks(page, "sh hardware")
              for line in block.replace("\\\n", " ").splitlines()]
     commands = [found for line in lines
-                for found in re.findall(r"\b(sf(?:map|test|stat|info))( [a-z]+\b)?([^|#>]*)", line)]
+                for found in re.findall(r'\b(sf(?:map|test|stat|info))( [a-z]+\b)?([^|#>"]*)', line)]
     assert commands
     for tool, command, rest in commands:
         usage = subprocess.run([BUILD / "bin" / tool, *command.split(), "--help"], check=True,
