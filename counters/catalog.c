@@ -121,8 +121,10 @@ static const char *without_prefix(const char *name, enum sf_unit unit)
 
 static bool is_called(const char *name, const char *aliases, enum sf_unit unit, const char *wanted)
 {
+    /* One list may have both UNC_C_X and UNC_CHA_X, so two prefixes have to agree. */
     const char *plain = without_prefix(wanted, unit);
-    if (sf_name_equal(without_prefix(name, unit), plain))
+    if (sf_name_equal(name, wanted) || sf_name_equal(name, plain) ||
+        sf_name_equal(without_prefix(name, unit), wanted))
         return true;
     for (char alias[SF_NAME_BYTES]; sf_name_next(&aliases, alias);)
         if (sf_name_equal(alias, plain) || sf_name_equal(alias, wanted))
@@ -150,6 +152,21 @@ static void gather_parts(const struct sf_catalog *catalog, const struct sf_catal
         else
             out->parts[0].event.role = SF_ROLE_NONE;
     }
+}
+
+/* For a name that was typed without the prefix that `first` has. */
+static enum sf_status check_unambiguous(const struct sf_catalog *catalog,
+                                        const struct sf_catalog_entry *first, const char *name,
+                                        struct sf_error *err)
+{
+    const struct sf_event *event = &first->event;
+    for (const struct sf_catalog_entry *other = first + 1;
+         other < catalog->entries + catalog->count; other++)
+        if (entry_is_called(other, name) &&
+            (other->event.unit != event->unit || other->event.control != event->control))
+            return sf_fail(err, SF_INVALID, "it could be %s or %s; give the whole name",
+                           event->name, other->event.name);
+    return SF_OK;
 }
 
 static const struct sf_builtin_event *find_on_any_xeon(const char *name)
@@ -216,8 +233,10 @@ enum sf_status sf_catalog_find(const struct sf_catalog *catalog, const char *nam
             continue;
         enum sf_status checked = sf_catalog_check(catalog, entry, status == SF_OK ? err : NULL);
         if (checked == SF_OK) {
+            const bool shortened =
+                sf_name_after(entry->event.name, "UNC_") && !sf_name_after(name, "UNC_");
             gather_parts(catalog, entry, name, out);
-            return SF_OK;
+            return shortened ? check_unambiguous(catalog, entry, name, err) : SF_OK;
         }
         if (status == SF_OK)
             status = checked;

@@ -38,6 +38,16 @@ static void fields_and_counters_come_from_the_file(void **state)
     assert_fails(test_parse("STALLS.SOEM"), SF_INVALID, "did you mean STALLS.SOME");
 }
 
+static void namesakes_with_different_prefixes_are_never_confused(void **state)
+{
+    (void)state;
+    assert_ok(load("sim:skx8", "{'EventName': 'UNC_C_X', 'Unit': 'CHA', 'EventCode': '0x2'},"
+                               "{'EventName': 'UNC_CHA_X', 'Unit': 'CHA', 'EventCode': '0x3'}"));
+    assert_int_equal(test_event("UNC_C_X")->control, 2);
+    assert_int_equal(test_event("UNC_CHA_X")->control, 3);
+    assert_fails(test_parse("X"), SF_INVALID, "UNC_C_X or UNC_CHA_X");
+}
+
 static void filters_come_from_the_file_from_us_or_from_the_user(void **state)
 {
     (void)state;
@@ -124,6 +134,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fields_and_counters_come_from_the_file),
+        cmocka_unit_test(namesakes_with_different_prefixes_are_never_confused),
         cmocka_unit_test(filters_come_from_the_file_from_us_or_from_the_user),
         cmocka_unit_test(what_we_cannot_program_is_refused_by_name),
         cmocka_unit_test(a_bad_file_is_refused_with_the_place),
