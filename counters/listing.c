@@ -117,9 +117,9 @@ static enum sf_status print_events(const json_t *events, FILE *out, struct sf_er
         sf_table_cell(table, "%s", text_of(event, "name", ""));
         sf_table_cell(table, "%s", text_of(event, "unit", ""));
         sf_table_cell(table, "%s", text_of(event, "control", "-"));
-        sf_table_cell(table, "%s%s%s", lack ? "nothing here: " : "",
-                      lack ? lack : text_of(event, "description", "-"),
-                      unconfirmed ? " (unconfirmed code)" : "");
+        sf_table_cell(table, "%s%s%s%s", text_of(event, "description", "-"),
+                      unconfirmed ? " (unconfirmed code)" : "", lack ? "; not here: " : "",
+                      lack ? lack : "");
     }
     return sf_table_print(table, out, err);
 }
