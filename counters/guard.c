@@ -240,8 +240,19 @@ static enum sf_status lock(struct sf_guard *guard, struct ward *ward, bool share
         return SF_OK;
     if (guard->folder.fd < 0)
         SF_TRY(sf_guard_folder_open(path, &guard->folder, err));
-    return sf_guard_folder_lock(&guard->folder, ward->socket, shared, guard->platform->options.wait,
-                                &ward->lock, err);
+
+    const struct sf_platform_options *options = &guard->platform->options;
+    struct sf_error why;
+    const enum sf_status status =
+        sf_guard_folder_lock(&guard->folder, ward->socket, shared, false, &ward->lock, &why);
+    if (status == SF_OK)
+        return SF_OK;
+    if (status != SF_BUSY || !options->wait)
+        return sf_fail(err, status, "%s%s", why.message,
+                       status == SF_BUSY ? "; --wait queues for them" : "");
+    if (options->on_wait)
+        options->on_wait(why.message);
+    return sf_guard_folder_lock(&guard->folder, ward->socket, shared, true, &ward->lock, err);
 }
 
 enum sf_status sf_guard_recover(struct sf_guard *guard, int socket, bool discard,

@@ -30,7 +30,7 @@ enum sf_status sf_guard_recover(struct sf_guard *guard, int socket, bool discard
                                 struct sf_recovery *out, struct sf_error *err);
 
 /* For counting through the kernel, which arbitrates among its own users but knows nothing of a run
- * that writes registers. A user with no way into the folder goes on without the lock. */
+ * that writes registers. A user who may not write to the folder only looks at the lock. */
 enum sf_status sf_guard_share(struct sf_guard *guard, int socket, struct sf_error *err);
 
 /* Notes a change to come in a held socket, and refuses bits that the layout does not name. Commit

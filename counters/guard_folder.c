@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "base/caller.h"
@@ -48,7 +49,7 @@ static bool ours_or_roots(const struct stat *found)
 static enum sf_status descend(int *fd, const char *part, bool last, const char *path,
                               struct sf_error *err)
 {
-    /* Whatever the umask, since other users take shared locks there. */
+    /* Whatever the umask, since other users look at the locks. */
     const bool made = last && mkdirat(*fd, part, 0755) == 0;
     if (last && !made && errno != EEXIST) {
         enum sf_status status = sf_fail_errno(err, "cannot create %s for the locks", path);
@@ -137,18 +138,15 @@ static struct flock our_lock(bool shared)
                            .l_len = (off_t)sf_caller_uid() << PID_BITS | getpid() };
 }
 
-static enum sf_status name_holder(const struct flock *held, int socket, struct sf_error *err)
+static enum sf_status name_holder(off_t length, int socket, struct sf_error *err)
 {
-    const int pid = (int)(held->l_len & ((1 << PID_BITS) - 1));
+    const int pid = (int)(length & ((1 << PID_BITS) - 1));
     char path[32], program[32], user[64];
     snprintf(path, sizeof path, "/proc/%d/comm", pid);
     sf_system_line("", path, program, sizeof program);
-    return sf_fail(
-        err, SF_BUSY,
-        "the counters of socket %d are held by %s (process %d of user %s); --wait queues "
-        "for them",
-        socket, program[0] ? program : "another sfkit run", pid,
-        user_name((uid_t)(held->l_len >> PID_BITS), user));
+    return sf_fail(err, SF_BUSY, "the counters of socket %d are held by %s (process %d of user %s)",
+                   socket, program[0] ? program : "another sfkit run", pid,
+                   user_name((uid_t)(length >> PID_BITS), user));
 }
 
 static enum sf_status take_lock(int fd, int socket, bool shared, bool wait, struct sf_error *err)
@@ -164,20 +162,54 @@ static enum sf_status take_lock(int fd, int socket, bool shared, bool wait, stru
         if ((errno != EAGAIN && errno != EACCES) || fcntl(fd, F_OFD_GETLK, &lock) != 0)
             return sf_fail_errno(err, "cannot lock socket %d", socket);
         if (lock.l_type != F_UNLCK)
-            return name_holder(&lock, socket, err);
+            return name_holder(lock.l_len, socket, err);
     }
 }
 
-/* Whoever may write to the folder may hold a socket, and whoever may look into it may share one. */
-static int open_lock(const struct sf_guard_folder *folder, const char *name, bool shared)
+/* From the kernel's public list: the length of the file's write lock, or 0. */
+static off_t listed_lock(const struct stat *file)
 {
-    const mode_t mode = folder->mode & 0666;
+    FILE *list = fopen("/proc/locks", "re");
+    char line[256], name[64];
+    snprintf(name, sizeof name, " %02x:%02x:%ju 0 ", major(file->st_dev), minor(file->st_dev),
+             (uintmax_t)file->st_ino);
+    off_t length = 0;
+    while (list && length == 0 && fgets(line, sizeof line, list)) {
+        const char *at = strstr(line, name);
+        if (at && strstr(line, " WRITE "))
+            length = strtoll(at + strlen(name), NULL, 10) + 1;
+    }
+    if (list)
+        fclose(list);
+    return length;
+}
+
+/* For those who may not open the lock file. */
+static enum sf_status heed_lock(const struct sf_guard_folder *folder, const char *name, int socket,
+                                bool wait, struct sf_error *err)
+{
+    enum { POLL_US = 50000 };
+    struct stat file;
+    if (fstatat(folder->fd, name, &file, AT_SYMLINK_NOFOLLOW) != 0)
+        return SF_OK;
+    for (off_t length; (length = listed_lock(&file)) != 0; usleep(POLL_US)) {
+        if (!wait)
+            return name_holder(length, socket, err);
+        SF_TRY(sf_interrupt_check(err));
+    }
+    return SF_OK;
+}
+
+/* Only for those who may write to the folder: reading a file is enough to keep it locked. */
+static int open_lock(const struct sf_guard_folder *folder, const char *name)
+{
+    const mode_t mode = folder->mode & S_IWGRP ? 0660 : 0600;
     const int fd = open_in(folder->fd, name, O_RDWR | O_CREAT | O_EXCL, mode);
     if (fd >= 0) {
         fchmod(fd, mode);
         return fd;
     }
-    return errno == EEXIST ? open_in(folder->fd, name, shared ? O_RDONLY : O_RDWR, 0) : -1;
+    return errno == EEXIST ? open_in(folder->fd, name, O_RDWR, 0) : -1;
 }
 
 enum sf_status sf_guard_folder_lock(const struct sf_guard_folder *folder, int socket, bool shared,
@@ -186,7 +218,9 @@ enum sf_status sf_guard_folder_lock(const struct sf_guard_folder *folder, int so
     char name[32];
     struct stat found;
     snprintf(name, sizeof name, "socket%d.lock", socket);
-    const int lock = open_lock(folder, name, shared);
+    const int lock = open_lock(folder, name);
+    if (lock < 0 && shared)
+        return heed_lock(folder, name, socket, wait, err);
     enum sf_status status = check_plain(folder, name, lock, &found, err);
     if (status == SF_OK)
         status = take_lock(lock, socket, shared, wait, err);

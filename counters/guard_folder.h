@@ -19,7 +19,8 @@ enum sf_status sf_guard_folder_open(const char *path, struct sf_guard_folder *ou
                                     struct sf_error *err);
 
 /* Holds a socket until *fd is closed, or the process dies. Shared holders exclude only the others.
- * SF_BUSY names the holder, unless we `wait`. */
+ * SF_BUSY names the holder, unless we `wait`. A sharer who may not write to the folder is kept out
+ * like any other, but gets no *fd and keeps nobody out. */
 enum sf_status sf_guard_folder_lock(const struct sf_guard_folder *folder, int socket, bool shared,
                                     bool wait, int *fd, struct sf_error *err);
 

@@ -22,10 +22,11 @@ const char *sf_unit_name(enum sf_unit unit);       /* "core", "fixed", "cha", â€
 const char *sf_access_name(enum sf_access access); /* "auto", "direct", "msr-safe", "perf" */
 
 struct sf_platform_options {
-    enum sf_access access; /* a forced path that cannot serve fails the open */
-    unsigned slices;       /* overrides the count that the hardware gives; 0 for none */
-    bool force;            /* take counters that another program holds */
-    bool wait;             /* queue for a socket that another sfkit run holds */
+    enum sf_access access;            /* a forced path that cannot serve fails the open */
+    unsigned slices;                  /* overrides the count that the hardware gives; 0 for none */
+    bool force;                       /* take counters that another program holds */
+    bool wait;                        /* queue for a socket that another sfkit run holds */
+    void (*on_wait)(const char *why); /* is told before each wait; may be NULL */
 };
 
 struct sf_socket {

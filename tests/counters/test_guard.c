@@ -423,6 +423,35 @@ static void users_of_a_sites_folder_exclude_each_other(void **state)
     assert_fails(recover(0, false), SF_DENIED, "user nobody left it");
 }
 
+/* How a run through perf ends for a user who may not write to the folder. */
+static enum sf_status share_as_nobody(void)
+{
+    int status;
+    const pid_t child = fork();
+    if (child == 0) {
+        if (setgid(GROUP) != 0 || setuid(NOBODY) != 0 || access(lock, R_OK) == 0)
+            _exit(SF_IO);
+        const enum sf_status started = rig_start("lookups");
+        _exit(started == SF_BUSY && !strstr(test_err.message, "of user root") ? SF_IO : started);
+    }
+    assert_int_equal(waitpid(child, &status, 0), child);
+    return WEXITSTATUS(status);
+}
+
+static void other_users_heed_the_lock_but_cannot_open_it(void **state)
+{
+    (void)state;
+    struct sf_guard *guard;
+    need_root();
+    guarded_machine("skx8,lockdown=1");
+    assert_int_equal(chmod(test_root, 0755), 0);
+    assert_ok(sf_guard_open(rig.platform, &guard, &test_err));
+    assert_ok(sf_guard_hold(guard, 0, &test_err));
+    assert_int_equal(share_as_nobody(), SF_BUSY);
+    assert_ok(sf_guard_close(guard, &test_err));
+    assert_int_equal(share_as_nobody(), SF_OK);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -442,6 +471,7 @@ int main(void)
         rig_test(runs_through_perf_share_a_socket_only_with_each_other),
         rig_test(a_waiting_run_gets_the_socket_when_its_holder_is_done),
         rig_test(users_of_a_sites_folder_exclude_each_other),
+        rig_test(other_users_heed_the_lock_but_cannot_open_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -233,6 +233,7 @@ def test_a_second_run_is_told_who_holds_the_socket_and_can_wait_for_it(rig):
     finish(holder, signal.SIGKILL)
     output, errors = waiter.communicate(timeout=60)
     assert waiter.returncode == 0 and output, errors
+    assert re.search(rf"waiting: .* sfstat \(process {holder.pid} ", errors)
     assert rig.witness() == before
 
 

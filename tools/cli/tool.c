@@ -65,10 +65,16 @@ enum sf_status cli_open_machine(struct sf_machine **out, struct sf_error *err)
     return SF_OK;
 }
 
+static void note_wait(const char *why)
+{
+    cli_note("waiting: %s", why);
+}
+
 enum sf_status cli_open_platform(struct sf_platform **out, struct sf_error *err)
 {
     if (!platform) {
         SF_TRY(cli_open_machine(&machine, err));
+        cli.platform.on_wait = note_wait;
         SF_TRY(sf_platform_open(machine, &cli.platform, &platform, err));
         for (size_t i = 0; i < platform->warning_count; i++)
             cli_note("%s", platform->warnings[i]);
