@@ -52,6 +52,17 @@ static unsigned count_cores(const struct sf_topology *topology, int socket)
     return cores;
 }
 
+/* Parts made for clock rate keep more slices than cores. Cluster-on-Die halves the size shown. */
+static unsigned count_l3(const struct sf_platform *platform, int socket)
+{
+    const struct sf_topology *topology = &platform->machine->is.topology;
+    const uint32_t each = platform->discovery->layout->slices.l3_bytes;
+    const unsigned slices = each && topology->l3_bytes % each == 0 ? topology->l3_bytes / each : 0;
+    if (slices >= count_cores(topology, socket))
+        return slices;
+    return sf_topology_clusters(topology, socket) == 2 ? 2 * slices : 0;
+}
+
 unsigned sf_slice_limit(const struct sf_platform *platform, int socket)
 {
     const unsigned known = platform->discovery->layout->units[SF_UNIT_CHA]->most_boxes;
@@ -87,6 +98,7 @@ static void count_slices(struct sf_platform *platform, struct sf_socket *socket)
     const struct answer pmus = { "the kernel's PMUs",
                                  platform->discovery->units[SF_UNIT_CHA].pmu_count };
 
+    weigh(platform, socket, (struct answer){ "the size of L3", count_l3(platform, socket->id) });
     if (!layout->discovery_table)
         weigh(platform, socket, mask);
     weigh(platform, socket, layout->slices.table_first ? table : msr);
@@ -97,7 +109,7 @@ static void count_slices(struct sf_platform *platform, struct sf_socket *socket)
     if (socket->slices == 0)
         weigh(platform, socket, pmus);
     /* Offline cores keep their slices, so this comes last. */
-    if (layout->slices.one_a_core)
+    if (layout->slices.l3_bytes)
         weigh(platform, socket,
               (struct answer){ "the number of cores",
                                count_cores(&platform->machine->is.topology, socket->id) });

@@ -59,6 +59,7 @@ static const struct sf_box_layout hsx_cha = {
     .freeze = SF_BIT(8),
     .freeze_enable = SF_BIT(16),
     .pmu = "uncore_cbox",
+    .perf_lookup_umasks = (const uint8_t[]){ 0x03, 0x05, 0x09, 0x11, 0x21, 0x41, 0 },
 };
 
 static const struct sf_box_layout skx_cha = {
@@ -169,7 +170,7 @@ static const struct sf_channel_function skx_channels[] = {
     .generation = SF_GEN_HSX, \
     .units = UNITS(four_core_counters, hsx_cha, hsx_imc), \
     .global = { .msr = 0x700, .freeze = SF_BIT(31), .unfreeze = SF_BIT(29) }, \
-    .slices = { .one_a_core = true }, \
+    .slices = { .l3_bytes = 2560 << 10 }, \
     .channels_vary = true, \
     .dram_energy_shift = 16, \
     .prefetcher_bits = 0xf

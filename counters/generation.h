@@ -73,8 +73,8 @@ struct sf_slice_sources {
     uint64_t msr_bits;
     uint16_t mask_id;   /* the PCI function with a bit for each enabled tile */
     uint64_t mask_bits; /* of offsets 0x9c (low half) and 0xa0 */
-    bool one_a_core;
-    bool table_first; /* the discovery table outranks the MSR */
+    uint32_t l3_bytes;  /* of each slice, where all parts agree; then no core lacks a slice */
+    bool table_first;   /* the discovery table outranks the MSR */
 };
 
 /* A channel in configuration space. */

@@ -25,8 +25,8 @@ static void each_part_is_found_without_a_write_or_a_warning(void **state)
         const char *spec, *name, *source;
         unsigned slices, channels;
     } parts[] = {
-        { "hsx12", "Haswell-EP", "PMUs", 12, 0 },
-        { "bdx22", "Broadwell-EP", "PMUs", 22, 0 },
+        { "hsx12", "Haswell-EP", "size of L3", 12, 0 },
+        { "bdx22", "Broadwell-EP", "size of L3", 22, 0 },
         { "skx14,cores=8", "Skylake-SP", "tile mask", 14, 6 },
         { "clx28,cores=26", "Cascade Lake", "tile mask", 28, 6 },
         { "skx24,hide=pci", "Skylake-SP", "MSR", 24, 0 },
@@ -59,10 +59,28 @@ static enum sf_status list_no_pmus(void *self, const char *path, struct sf_names
     return SF_OK;
 }
 
-static void without_the_kernels_word_haswell_has_a_slice_for_each_core(void **state)
+static void haswell_may_have_more_slices_than_cores(void **state)
+{
+    (void)state;
+    rig_machine("hsx8"); /* as the E5-2643 v3: 20 MiB for six cores */
+    rig.machine->is.topology.cpu_count = 6;
+    rig.ops.list_pmu_folder = list_no_pmus;
+    assert_ok(rig_platform());
+    assert_int_equal(rig.platform->sockets[0].slices, 8);
+    assert_true(warned("8 slices by the size of L3 but 6 by the number of cores"));
+
+    rig_machine("hsx12,snc=2");
+    rig.machine->is.topology.l3_bytes = 15 << 20;
+    assert_ok(rig_platform());
+    assert_int_equal(rig.platform->sockets[0].slices, 12);
+    assert_int_equal(rig.platform->warning_count, 0);
+}
+
+static void with_no_other_word_haswell_has_a_slice_for_each_core(void **state)
 {
     (void)state;
     rig_machine("hsx12,smt=2,sockets=2");
+    rig.machine->is.topology.l3_bytes = 0;
     rig.ops.list_pmu_folder = list_no_pmus;
     assert_ok(rig_platform());
     assert_int_equal(rig.platform->sockets[1].slices, 12);
@@ -292,7 +310,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         rig_test(each_part_is_found_without_a_write_or_a_warning),
-        rig_test(without_the_kernels_word_haswell_has_a_slice_for_each_core),
+        rig_test(haswell_may_have_more_slices_than_cores),
+        rig_test(with_no_other_word_haswell_has_a_slice_for_each_core),
         rig_test(a_wrong_count_in_the_table_is_overruled_and_reported),
         rig_test(a_count_of_zero_or_beyond_the_part_is_rejected),
         rig_test(the_count_can_be_overridden_within_the_parts_registers),

@@ -148,9 +148,11 @@ static void an_old_kernels_generic_pmus_count_rightly_or_refuse_by_name(void **s
 static void a_filter_that_perf_would_ignore_is_refused(void **state)
 {
     (void)state;
-    rig_machine("skx24,lockdown=1");
-    rig_add_set("lookups")->events[0].control = 0x0134;
-    assert_fails(rig_start(NULL), SF_UNAVAILABLE, "would drop its filter");
+    for (int haswell = 0; haswell < 2; haswell++) {
+        rig_machine("%s,lockdown=1", haswell ? "hsx8" : "skx8");
+        rig_add_set("lookups")->events[0].control = 0x0134;
+        assert_fails(rig_start(NULL), SF_UNAVAILABLE, "would drop its filter");
+    }
 }
 
 static double joules(enum sf_role role)
