@@ -238,6 +238,21 @@ enum sf_status sf_counters_switch(struct sf_counters *counters, size_t reader, s
     return sf_turn_enable(current_turn(counters, reader), machine, true, err);
 }
 
+/* ---- Prefetchers. ---- */
+
+enum { CLASSIC_PREFETCHERS = 0xf };
+
+/* Sources disagree on their bits, and a processor rejects the whole write for one that it lacks. */
+static void stop_newer_prefetchers(struct sf_machine *machine, const struct sf_register *control,
+                                   uint64_t value, uint64_t bits)
+{
+    for (; bits; bits &= bits - 1) {
+        const uint64_t tried = value | (bits & -bits);
+        if (sf_machine_write_registers(machine, control, 1, &tried, NULL) == SF_OK)
+            value = tried;
+    }
+}
+
 enum sf_status sf_counters_stop_prefetchers(struct sf_counters *counters, int cpu,
                                             struct sf_error *err)
 {
@@ -258,12 +273,14 @@ enum sf_status sf_counters_stop_prefetchers(struct sf_counters *counters, int cp
     SF_TRY(sf_guard_save(guard, socket, (struct sf_saved){ control, bits, before, bits }, err));
     SF_TRY(sf_guard_commit(guard, err));
 
-    const uint64_t off = before | bits;
+    const uint64_t off = before | CLASSIC_PREFETCHERS;
     if (sf_machine_write_registers(machine, &control, 1, &off, err) != SF_OK)
         return SF_DENIED;
     SF_TRY(sf_machine_read_registers(machine, &control, 1, &after, err));
-    if (after == off)
+    if (after == off) {
+        stop_newer_prefetchers(machine, &control, off, bits & ~off);
         return SF_OK;
+    }
     SF_TRY(sf_machine_write_registers(machine, &control, 1, &before, err));
     return sf_fail(err, SF_DENIED,
                    "the prefetchers of CPU %d stay on: MSR 0x%x holds 0x%" PRIx64

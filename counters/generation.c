@@ -203,7 +203,7 @@ static const struct sf_channel_function skx_channels[] = {
     .ubox = { .id = 0x3250, .node_id = 0xc0, .node_map = 0xd4, .buses_after = 1 }, \
     .slices = { .msr = 0x2ffe, .msr_bits = UINT32_MAX, .mask_id = 0x325b, .mask_bits = UINT64_MAX }, \
     .discovery_table = true, \
-    .prefetcher_bits = 0x4f
+    .prefetcher_bits = 0x6f
 
 #define GNR \
     .generation = SF_GEN_GNR, \
@@ -211,7 +211,7 @@ static const struct sf_channel_function skx_channels[] = {
     .global = { .freeze = SF_BIT(0) }, \
     .slices = { .msr = 0x3fed, .msr_bits = 0x1ff, .table_first = true }, \
     .discovery_table = true, \
-    .prefetcher_bits = 0xf
+    .prefetcher_bits = 0x6f
 
 const struct sf_generation_layout sf_generation_layouts[] = {
     { HSX, .key = "hsx", .name = "Haswell-EP", .model = 0x3f, .channel_functions = hsx_channels,

@@ -412,11 +412,20 @@ static void a_write_that_does_not_hold_is_caught(void **state)
     assert_int_equal(rig_peek(sf_msr(3, 0x1a4)), 0);
 }
 
+static enum sf_status reject_bit_5(void *self, const struct sf_register *registers, size_t count,
+                                   const uint64_t *values, struct sf_error *err)
+{
+    if (registers->address == 0x1a4 && *values & 0x20)
+        return sf_fail(err, SF_IO, "rejected");
+    return rig.plain->write_registers(self, registers, count, values, err);
+}
+
 static void prefetchers_are_off_until_the_session_closes(void **state)
 {
     (void)state;
     rig_machine("spr8");
     rig_poke(sf_msr(3, 0x1a4), 0x2);
+    rig.ops.write_registers = reject_bit_5;
     assert_ok(rig_start("lookups"));
     for (int again = 0; again < 2; again++)
         assert_ok(sf_counters_stop_prefetchers(rig.counters, 3, &test_err));
