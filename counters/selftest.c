@@ -7,7 +7,7 @@
 #include "base/interrupt.h"
 #include "counters/traffic.h"
 
-enum figure { PER_LINE, BUSIEST_PER_LINE, RUNNER_UP, ANSWERING, SLOWEST_GHZ, WATTS };
+enum figure { PER_LINE, BUSIEST_PER_LINE, RUNNER_UP, ANSWERING, SLOWEST_GHZ, FASTEST_GHZ, WATTS };
 
 static const char *const figure_names[] = {
     [PER_LINE] = "a line",
@@ -15,6 +15,7 @@ static const char *const figure_names[] = {
     [RUNNER_UP] = "of that in the next slice",
     [ANSWERING] = "of the slices answer",
     [SLOWEST_GHZ] = "GHz",
+    [FASTEST_GHZ] = "GHz in the fastest box",
     [WATTS] = "W",
 };
 
@@ -42,6 +43,7 @@ static const struct expectation {
     { SF_TRAFFIC_READ, "CHA_CLOCKTICKS", SLOWEST_GHZ, .least = 0.4, .most = 6 },
     { SF_TRAFFIC_READ, "CAS_COUNT.RD", PER_LINE, .least = 0.6, .most = 2 },
     { SF_TRAFFIC_READ, "ACT_COUNT.ALL", PER_LINE, .least = 0.002, .most = 2 },
+    { SF_TRAFFIC_READ, "DRAM_CLOCKTICKS", FASTEST_GHZ, .least = 0.2, .most = 6 },
     { SF_TRAFFIC_READ, "energy-pkg", WATTS, .least = 5, .most = 1000 },
     { SF_TRAFFIC_READ, "energy-ram", WATTS, .least = 0.1, .most = 500, .may_be_silent = true },
     { SF_TRAFFIC_WRITE, "CAS_COUNT.WR", PER_LINE, .least = 0.6, .most = 2.5 },
@@ -92,7 +94,8 @@ static double figure_of(const struct round *round, size_t index)
     }
     const double figures[] = {
         [PER_LINE] = sum / lines,      [BUSIEST_PER_LINE] = most / lines, [RUNNER_UP] = next / most,
-        [ANSWERING] = answering / due, [SLOWEST_GHZ] = least / ns,        [WATTS] = sum / ns * 1e9,
+        [ANSWERING] = answering / due, [SLOWEST_GHZ] = least / ns,        [FASTEST_GHZ] = most / ns,
+        [WATTS] = sum / ns * 1e9,
     };
     return figures[expectations[index].figure];
 }

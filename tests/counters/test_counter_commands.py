@@ -20,7 +20,7 @@ def verdicts(spec, status=0):
 def test_selftest_finds_every_kind_of_counter_in_order(part, site):
     checks = verdicts(f"sim:{part},{site}")
     checks.pop("SF_EVICTION")
-    assert {"cycles", "CAS_COUNT.RD", "energy-pkg"} < checks.keys()
+    assert {"cycles", "DRAM_CLOCKTICKS", "CAS_COUNT.RD", "energy-pkg"} < checks.keys()
     assert {check["verdict"] for check in checks.values()} == {"ok"}
 
 
