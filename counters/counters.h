@@ -20,7 +20,7 @@ struct sf_column {
     size_t set, reader;
     int socket;  /* -1 for a task */
     int box;     /* CHA or channel (with gaps); for core, fixed and perf the CPU; -1 for a task */
-    int counter; /* within its box; -1 where the kernel chooses */
+    int counter; /* within its box; -1 where the kernel chooses, and for APERF */
     uint64_t control; /* as programmed */
     unsigned width;   /* in bits */
     double scale;     /* joules for each count of energy; 0 for plain counts */

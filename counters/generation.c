@@ -182,6 +182,7 @@ static const struct sf_channel_function skx_channels[] = {
     .ubox = { .id = 0x2014, .node_id = 0xc0, .node_map = 0xd4, .owns_higher_buses = true }, \
     .slices = { .msr = 0x702, .msr_bits = 0x3f, .mask_id = 0x2083, .mask_bits = 0x0fffffff }, \
     .channel_functions = skx_channels, \
+    .tsx_counters = 1 << 3, \
     .dram_energy_shift = 16, \
     .prefetcher_bits = 0xf
 

@@ -7,13 +7,17 @@
 #define SF_BIT(n) (UINT64_C(1) << (n))
 
 enum {
+    SF_MSR_APERF = 0xe8,
+    SF_MSR_TSX_FORCE_ABORT = 0x10f,
     SF_MSR_PREFETCHERS = 0x1a4,
     SF_MSR_FIXED_CONTROL = 0x38d, /* four bits for each fixed counter */
     SF_MSR_CORE_ENABLE = 0x38f,   /* general counters from bit 0, fixed ones from bit 32 */
+    SF_MSR_WHOLE_COUNTER = 0x4c1, /* at its first address a general counter takes only 32 bits */
     SF_MSR_ENERGY_UNIT = 0x606,
     SF_MSR_PACKAGE_ENERGY = 0x611,
     SF_MSR_DRAM_ENERGY = 0x619,
-    SF_MAX_BOX_COUNTERS = 8, /* general counters in any one box */
+    SF_CLOCK_ENABLE = 1 << 22, /* of a channel's fixed counter, on every generation */
+    SF_MAX_BOX_COUNTERS = 8,   /* general counters in any one box */
     SF_MAX_FILTERS = 2,
 };
 
@@ -106,6 +110,7 @@ struct sf_generation_layout {
     bool discovery_table;
     unsigned dram_energy_shift; /* a DRAM count is 2^-n J; 0 where the unit register says */
     uint64_t prefetcher_bits;   /* of SF_MSR_PREFETCHERS: set to turn them off */
+    uint32_t tsx_counters;      /* core counters that TSX spoils unless it is made to abort */
 };
 
 /* One row for each part that we know, oldest first. Parts of one generation share `units`. */
@@ -125,6 +130,12 @@ static inline uint32_t sf_row_offset(struct sf_register_row row, unsigned index)
 static inline uint64_t sf_control_bits(const struct sf_box_layout *layout)
 {
     return layout->event_bits | UINT32_MAX;
+}
+
+/* Of a control: its counter stands still while all of these are clear. */
+static inline uint64_t sf_running_bits(const struct sf_box_layout *layout)
+{
+    return layout->enable ? layout->enable : UINT64_MAX;
 }
 
 /* The last run goes on for as many boxes as a part turns out to have. */

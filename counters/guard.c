@@ -34,15 +34,22 @@ static pthread_mutex_t open_guards_lock = PTHREAD_MUTEX_INITIALIZER;
 /* ---- Undoing. It allocates nothing, as it also runs in a crash handler. ---- */
 
 static enum sf_status put_back(const struct sf_platform *platform, const struct sf_saved *saved,
-                               size_t *written, struct sf_error *err)
+                               struct sf_gate gate, size_t *written, struct sf_error *err)
 {
     uint64_t now;
     char name[64];
+    if (gate.bits) {
+        struct sf_register control = saved->reg;
+        control.address = gate.address;
+        SF_TRY(sf_machine_read_registers(platform->machine, &control, 1, &now, err));
+        if (now & gate.bits)
+            return SF_OK; /* it is counting for someone else */
+    }
     SF_TRY(sf_machine_read_registers(platform->machine, &saved->reg, 1, &now, err));
     const uint64_t mask =
         saved->mask & ~sf_kernel_bits(platform->discovery->layout, &saved->reg, now);
     const uint64_t wanted = (now & ~mask) | (saved->value & mask);
-    if (now == wanted)
+    if (now == wanted && !gate.bits) /* what a run writes must not hang on what it counted */
         return SF_OK;
 
     SF_TRY(sf_machine_write_registers(platform->machine, &saved->reg, 1, &wanted, err));
@@ -56,31 +63,36 @@ static enum sf_status put_back(const struct sf_platform *platform, const struct 
 
 /* A refusal may pass, and a CPU that went offline has neighbours that reach the same uncore. */
 static enum sf_status insist(const struct sf_platform *platform, int socket, struct sf_saved saved,
-                             size_t *written, struct sf_error *err)
+                             struct sf_permit permit, size_t *written, struct sf_error *err)
 {
     const struct sf_topology *topology = &platform->machine->is.topology;
-    if (put_back(platform, &saved, written, NULL) == SF_OK)
+    if (put_back(platform, &saved, permit.gate, written, NULL) == SF_OK)
         return SF_OK;
-    enum sf_status status = put_back(platform, &saved, written, err);
-    if (status == SF_OK || !sf_named_permit(platform, socket, &saved.reg).socket_wide)
+    enum sf_status status = put_back(platform, &saved, permit.gate, written, err);
+    if (status == SF_OK || !permit.socket_wide)
         return status;
     for (size_t i = 0; i < topology->cpu_count; i++) {
         saved.reg.cpu = topology->cpus[i].id;
         if (topology->cpus[i].socket == socket &&
-            put_back(platform, &saved, written, NULL) == SF_OK)
+            put_back(platform, &saved, permit.gate, written, NULL) == SF_OK)
             return SF_OK;
     }
     return status;
 }
 
+/* The count in an idle counter troubles nobody, and a site's allowlist may forbid writing it. So
+ * one that will not go back is no failure, and keeps no later run out. */
 static enum sf_status undo(const struct sf_platform *platform, int socket,
                            const struct sf_saved *saved, size_t count, size_t *written,
                            struct sf_error *err)
 {
     enum sf_status status = SF_OK;
     for (size_t i = count; i-- > 0;) {
-        enum sf_status one = insist(platform, socket, saved[i], written, status ? NULL : err);
-        status = status ? status : one;
+        const struct sf_permit permit = sf_named_permit(platform, socket, &saved[i].reg);
+        if (status != SF_OK || permit.gate.bits)
+            insist(platform, socket, saved[i], permit, written, NULL);
+        else
+            status = insist(platform, socket, saved[i], permit, written, err);
     }
     return status;
 }
@@ -126,14 +138,16 @@ static enum sf_status check_named(const struct sf_platform *platform, int socket
 
 /* The kill may be days old. An event control or a filter that holds none of the values that the run
  * gave it belongs to whoever has programmed it since. A run's sets each have their own entry. */
-static void drop_taken_over(struct sf_machine *machine, struct sf_journal *old)
+static void drop_taken_over(const struct sf_platform *platform, int socket, struct sf_journal *old)
 {
     size_t kept = 0;
     for (size_t i = 0; i < old->count; i++) {
         const struct sf_saved saved = old->saved[i];
-        const bool whole = (uint32_t)saved.mask == UINT32_MAX;
+        const bool whole = (uint32_t)saved.mask == UINT32_MAX &&
+                           !sf_named_permit(platform, socket, &saved.reg).gate.bits;
         uint64_t now;
-        if (!whole || sf_machine_read_registers(machine, &saved.reg, 1, &now, NULL) != SF_OK ||
+        if (!whole ||
+            sf_machine_read_registers(platform->machine, &saved.reg, 1, &now, NULL) != SF_OK ||
             (now & saved.mask) == saved.ours)
             old->saved[kept++] = saved;
     }
@@ -153,7 +167,7 @@ static enum sf_status replay(const struct sf_guard *guard, const struct ward *wa
     }
     for (size_t i = 0; i < old->count; i++)
         SF_TRY(check_named(platform, ward->socket, &old->saved[i].reg, old->saved[i].mask, err));
-    drop_taken_over(platform->machine, old);
+    drop_taken_over(platform, ward->socket, old);
     recovery->outcome = SF_JOURNAL_UNDONE;
     return undo(platform, ward->socket, old->saved, old->count, &recovery->registers, err);
 }
@@ -289,6 +303,15 @@ enum sf_status sf_guard_save(struct sf_guard *guard, int socket, struct sf_saved
     SF_TRY(check_named(guard->platform, socket, &saved.reg, saved.mask, err));
     saved.value &= saved.mask;
     return SF_APPEND(journal->saved, journal->count, saved) ? SF_OK : sf_fail_memory(err);
+}
+
+enum sf_status sf_guard_save_count(struct sf_guard *guard, int socket, struct sf_register counter,
+                                   uint64_t count, struct sf_error *err)
+{
+    struct sf_journal *journal = &ward_of(guard, socket)->journal;
+    const uint64_t mask = sf_named_permit(guard->platform, socket, &counter).writable;
+    const struct sf_saved saved = { counter, mask, .value = count & mask };
+    return !mask || SF_APPEND(journal->saved, journal->count, saved) ? SF_OK : sf_fail_memory(err);
 }
 
 static enum sf_status write_journal(const struct sf_guard *guard, const struct ward *ward,

@@ -37,4 +37,8 @@ enum sf_status sf_guard_share(struct sf_guard *guard, int socket, struct sf_erro
  * before making it. */
 enum sf_status sf_guard_save(struct sf_guard *guard, int socket, struct sf_saved saved,
                              struct sf_error *err);
+/* Likewise a count, before its control. It is put back only if its counter is idle by then, and one
+ * that cannot be written, such as an energy, is passed over. */
+enum sf_status sf_guard_save_count(struct sf_guard *guard, int socket, struct sf_register counter,
+                                   uint64_t count, struct sf_error *err);
 enum sf_status sf_guard_commit(struct sf_guard *guard, struct sf_error *err);

@@ -13,8 +13,6 @@ struct job {
     struct sf_turn *turn;
 };
 
-enum { CLOCK_ENABLE = 1 << 22 };
-
 /* The general counters, then the clock. */
 static const struct sf_event *event_at(const struct job *job, unsigned n)
 {
@@ -96,10 +94,10 @@ static enum sf_status check_free(const struct job *job, struct sf_register base,
         const struct sf_register control = n < general
                                                ? sf_box_register(base, layout->controls, n)
                                                : sf_box_register(base, layout->clock_control, 0);
-        const uint64_t enable = n < general ? layout->enable : CLOCK_ENABLE;
+        const uint64_t running = n < general ? sf_running_bits(layout) : SF_CLOCK_ENABLE;
         uint64_t value;
         SF_TRY(sf_read_present(job->platform->machine, control, &value, err));
-        if ((enable ? value & enable : value) && !job->platform->options.force)
+        if (value & running && !job->platform->options.force)
             return sf_plan_refuse_held(&control, value, err);
     }
     return SF_OK;
@@ -122,7 +120,7 @@ static enum sf_status plan_counter(const struct job *job, unsigned box, struct s
     const unsigned index = clock ? 0 : n;
 
     struct sf_draft draft = draft_at(job, box, n);
-    draft.column.control = clock ? CLOCK_ENABLE : draft.column.event->control | layout->enable;
+    draft.column.control = clock ? SF_CLOCK_ENABLE : draft.column.event->control | layout->enable;
     SF_TRY(set_whole(job, sf_box_register(base, controls, index), sf_control_bits(layout),
                      draft.column.control, err));
     return sf_plan_register(job->plan, draft, sf_box_register(base, counters, index), err);

@@ -3,7 +3,8 @@
  * The kernel takes every counter that it does not use for free, so one CPU's counters are either
  * all programmed by us or all opened through perf_event. The usual obstacle is the NMI watchdog on
  * the cycle counter. A perf "cycles" event beside it needs a general counter, of which there may be
- * none to spare; APERF counts the same cycles and needs no counter at all. */
+ * none to spare; APERF counts the same cycles and needs no counter at all. It is read through perf
+ * where the kernel offers it, and otherwise as the register that it is. */
 #include <linux/perf_event.h>
 
 #include "counters/named.h"
@@ -23,7 +24,7 @@ struct job {
     uint64_t wanted_fields; /* of the fixed control, in any set */
     bool aperf_serves;      /* every cycles event */
 
-    bool by_perf, cycles_by_aperf;
+    bool has_registers, by_perf, cycles_by_aperf;
     uint32_t taken; /* general counters to stay off */
 };
 
@@ -39,7 +40,7 @@ static uint64_t field_of(unsigned index)
 
 static void survey_events(struct job *job)
 {
-    job->aperf_serves = job->plan->has_aperf;
+    job->aperf_serves = true;
     for (size_t set = 0; set < job->session->set_count; set++)
         for (size_t i = 0; i < job->session->sets[set].count; i++) {
             const struct sf_event *event = &job->session->sets[set].events[i];
@@ -55,10 +56,24 @@ static void survey_events(struct job *job)
 /* ---- Who holds what. ---- */
 
 struct holders {
-    uint32_t kernels, others; /* general counters */
+    uint32_t kernels, others, tsx; /* general counters */
     uint64_t kernels_fields, others_fields;
     struct sf_error general_refusal, fixed_refusal; /* for the others' */
 };
+
+/* Some microcode uses a counter and its control for TSX, unless transactions are made to abort. The
+ * kernel arranges that while it counts there. Other microcode has no such register. */
+static uint32_t tsx_counters(const struct job *job)
+{
+    const uint32_t counters = job->platform->discovery->layout->tsx_counters;
+    const struct sf_register force_abort = sf_msr(job->cpu, SF_MSR_TSX_FORCE_ABORT);
+    uint64_t aborts;
+    if (!counters)
+        return 0;
+    const enum sf_status status =
+        sf_machine_read_registers(job->platform->machine, &force_abort, 1, &aborts, NULL);
+    return status == SF_DENIED || (status == SF_OK && !(aborts & 1)) ? counters : 0;
+}
 
 static enum sf_status find_holders(const struct job *job, struct holders *out, struct sf_error *err)
 {
@@ -71,7 +86,10 @@ static enum sf_status find_holders(const struct job *job, struct holders *out, s
     controls[count] = sf_msr(job->cpu, SF_MSR_FIXED_CONTROL);
     SF_TRY(sf_machine_read_registers(job->platform->machine, controls, count + 1, values, err));
 
+    out->tsx = tsx_counters(job);
     for (unsigned n = 0; n < count; n++) {
+        if (out->tsx & SF_BIT(n))
+            continue;
         if (sf_kernel_bits(layout, &controls[n], values[n])) {
             out->kernels |= SF_BIT(n);
         } else if (values[n] & job->core->enable) {
@@ -101,16 +119,17 @@ static enum sf_status work_around_holders(struct job *job, struct sf_error *err)
 
     const uint64_t contested = job->wanted_fields & held.kernels_fields;
     job->cycles_by_aperf = contested == field_of(CYCLES) && job->aperf_serves;
-    job->by_perf = (contested && !job->cycles_by_aperf) || (job->wants_general && held.kernels);
+    job->by_perf = (contested && !job->cycles_by_aperf) || (job->wants_general && held.kernels) ||
+                   !every_set_fits(job, held.tsx);
     if (job->by_perf && job->platform->discovery->units[SF_UNIT_CORE].pmu_count == 0)
         return sf_fail(err, SF_BUSY,
-                       "the kernel holds a counter of CPU %d (for the NMI watchdog?), and "
+                       "a counter of CPU %d is taken (by the NMI watchdog, or for TSX?), and "
                        "perf_event has no 'cpu' PMU to share it through",
                        job->cpu);
 
     /* Through perf_event we cannot say which counters to leave alone. */
-    const bool room = !job->by_perf && every_set_fits(job, held.others);
-    job->taken = room ? held.others : 0;
+    const bool room = !job->by_perf && every_set_fits(job, held.others | held.tsx);
+    job->taken = job->by_perf ? 0 : held.tsx | (room ? held.others : 0);
     if (job->platform->options.force)
         return SF_OK;
     if (held.others && !room)
@@ -156,6 +175,16 @@ static enum sf_status plan_general(const struct job *job, struct sf_draft draft,
                             sf_msr(job->cpu, sf_row_offset(job->core->counters, n)), err);
 }
 
+static enum sf_status plan_aperf(const struct job *job, struct sf_draft draft, struct sf_error *err)
+{
+    if (job->plan->has_aperf &&
+        (job->by_perf ||
+         sf_machine_check(job->platform->machine, SF_NEED_PERF_CPU_WIDE, NULL) == SF_OK))
+        return sf_plan_perf(job->plan, draft, NULL, job->plan->aperf, err);
+    draft.column.counter = -1;
+    return sf_plan_register(job->plan, draft, sf_msr(job->cpu, SF_MSR_APERF), err);
+}
+
 static enum sf_status plan_fixed(const struct job *job, struct sf_draft draft, bool crowded,
                                  struct shared_controls *shared, struct sf_error *err)
 {
@@ -164,8 +193,11 @@ static enum sf_status plan_fixed(const struct job *job, struct sf_draft draft, b
                                                    PERF_COUNT_HW_REF_CPU_CYCLES };
     const struct sf_event *event = draft.column.event;
     const unsigned n = draft.rank;
-    if (n == CYCLES && (job->by_perf ? crowded && job->aperf_serves : job->cycles_by_aperf))
-        return sf_plan_perf(job->plan, draft, NULL, job->plan->aperf, err);
+    /* A CPU that goes through perf only because of a holder can still read registers. */
+    const bool has_aperf = job->plan->has_aperf || job->has_registers;
+    if (n == CYCLES &&
+        (job->by_perf ? crowded && job->aperf_serves && has_aperf : job->cycles_by_aperf))
+        return plan_aperf(job, draft, err);
     if (job->by_perf)
         return sf_plan_perf(job->plan, draft, NULL,
                             perf_event(PERF_TYPE_HARDWARE, generic[n], event), err);
@@ -218,9 +250,10 @@ enum sf_status sf_plan_cpu(struct sf_plan *plan, size_t reader, struct sf_error 
 
     job.core = found->layout->units[SF_UNIT_CORE];
     job.fixed = found->layout->units[SF_UNIT_FIXED];
-    job.by_perf = plan->task || found->units[SF_UNIT_CORE].route != SF_ROUTE_REGISTERS ||
-                  found->units[SF_UNIT_FIXED].route != SF_ROUTE_REGISTERS;
-    if (!job.by_perf)
+    job.has_registers = !plan->task && found->units[SF_UNIT_CORE].route == SF_ROUTE_REGISTERS &&
+                        found->units[SF_UNIT_FIXED].route == SF_ROUTE_REGISTERS;
+    job.by_perf = !job.has_registers;
+    if (job.has_registers)
         SF_TRY(work_around_holders(&job, err));
     for (size_t set = 0; set < job.session->set_count; set++)
         SF_TRY(plan_set(&job, set, err));

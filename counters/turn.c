@@ -63,6 +63,31 @@ static enum sf_status read_controls(struct sf_turn *turn, struct sf_machine *mac
                                      err);
 }
 
+/* Each in the form in which it can be written back. */
+static enum sf_status save_counts(struct sf_turn *turn, const struct sf_platform *platform,
+                                  struct sf_guard *guard, int socket, struct sf_error *err)
+{
+    if (turn->counter_count == 0)
+        return SF_OK;
+    const struct sf_register_row general =
+        platform->discovery->layout->units[SF_UNIT_CORE]->counters;
+    SF_TRY(sf_machine_read_registers(platform->machine, turn->counters, turn->counter_count,
+                                     turn->scratch, err));
+    for (size_t i = 0; i < turn->counter_count; i++) {
+        struct sf_register counter = turn->counters[i];
+        if (counter.space == SF_SPACE_MMIO) {
+            counter.bytes = 4;
+            SF_TRY(sf_guard_save_count(guard, socket, sf_mmio(counter.address + 4, 4),
+                                       turn->scratch[i] >> 32, err));
+        } else if (counter.space == SF_SPACE_MSR &&
+                   counter.address - general.first < general.count) {
+            counter.address += SF_MSR_WHOLE_COUNTER - general.first;
+        }
+        SF_TRY(sf_guard_save_count(guard, socket, counter, turn->scratch[i], err));
+    }
+    return SF_OK;
+}
+
 enum sf_status sf_turn_prepare(struct sf_turn *turn, const struct sf_platform *platform,
                                struct sf_guard *guard, int socket, struct sf_error *err)
 {
@@ -81,6 +106,7 @@ enum sf_status sf_turn_prepare(struct sf_turn *turn, const struct sf_platform *p
     if (!turn->scratch)
         return sf_fail_memory(err);
 
+    SF_TRY(save_counts(turn, platform, guard, socket, err));
     SF_TRY(read_controls(turn, platform->machine, err));
     for (size_t i = 0; i < turn->control_count; i++) {
         const struct sf_saved saved = { turn->controls[i], turn->settings[i].mask, turn->scratch[i],

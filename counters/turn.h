@@ -52,7 +52,7 @@ enum sf_status sf_turn_add_event(struct sf_turn *turn, const struct sf_perf_targ
                                  uint32_t family, const struct sf_perf_event *event,
                                  const char *name, size_t column, struct sf_error *err);
 
-/* After the last addition: opens the groups, stopped, and saves the controls. Writes nothing. */
+/* After the last addition: opens the groups, stopped, and saves the registers. Writes none. */
 enum sf_status sf_turn_prepare(struct sf_turn *turn, const struct sf_platform *platform,
                                struct sf_guard *guard, int socket, struct sf_error *err);
 void sf_turn_free(struct sf_turn *turn, struct sf_machine *machine);

@@ -55,6 +55,28 @@ uint64_t sf_sim_controls(struct sf_machine *machine)
     return digest.state;
 }
 
+static void absorb_counts(struct sf_random *digest, const struct sim_counter *counters,
+                          size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        absorb(digest, counters[i].value);
+}
+
+uint64_t sf_sim_counts(struct sf_machine *machine)
+{
+    SIM_ENTER(machine->self);
+    struct sf_random digest = { 0 };
+    for (const struct sim_socket *s = sim->sockets; s < sim->sockets + sim->spec.sockets; s++) {
+        for (unsigned i = 0; i < sim->spec.slices; i++)
+            absorb_counts(&digest, s->slices[i].box.counters, SIM_BOX_COUNTERS);
+        for (unsigned i = 0; i < sim->design->channels; i++)
+            absorb_counts(&digest, s->channels[i].counters, SF_COUNT(s->channels[i].counters));
+    }
+    for (const struct sim_cpu *cpu = sim->cpus; cpu < sim->cpus + sim->topology->cpu_count; cpu++)
+        absorb_counts(&digest, cpu->counters, SF_COUNT(cpu->counters));
+    return digest.state;
+}
+
 void sf_sim_add_lookups(struct sf_machine *machine, int socket, unsigned slice, uint64_t count)
 {
     SIM_ENTER(machine->self);

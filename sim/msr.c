@@ -7,6 +7,7 @@
 enum {
     MSR_TSC = 0x10,
     MSR_PLATFORM_INFO = 0xce,
+    MSR_APERF = 0xe8,
     MSR_PREFETCHERS = 0x1a4,
     MSR_POWER_UNIT = 0x606,
     MSR_PACKAGE_ENERGY = 0x611,
@@ -109,6 +110,9 @@ bool sf_sim_msr_access(struct sim *sim, int cpu, uint64_t number, struct sim_acc
         return read_only(sim_ticks(sim->now_ns, SIM_TSC_MHZ), access);
     case MSR_PLATFORM_INFO:
         return read_only(SIM_TSC_MHZ / 100 << 8, access);
+    case MSR_APERF:
+        return read_only(sf_sim_total(sim, sim_cpu_source(sim, cpu), CYCLES, SIM_USER | SIM_KERNEL),
+                         access);
     case MSR_PREFETCHERS:
         return access_prefetchers(sim, cpu, access);
     case MSR_POWER_UNIT:

@@ -16,6 +16,8 @@ bool sf_sim_poke(struct sf_machine *machine, struct sf_register reg, uint64_t va
 
 /* A digest of every control, filter, freeze and prefetcher setting, but of no count. */
 uint64_t sf_sim_controls(struct sf_machine *machine);
+/* And one of every count, as it stood when last read, written or stopped. */
+uint64_t sf_sim_counts(struct sf_machine *machine);
 
 /* Data reads that miss. Only under noise=none are they all that the slice counts. */
 void sf_sim_add_lookups(struct sf_machine *machine, int socket, unsigned slice, uint64_t count);

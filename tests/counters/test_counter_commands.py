@@ -56,11 +56,12 @@ def allowlist(spec):
     return masks
 
 
-def test_allowlist_has_the_documented_registers_and_no_writable_counter():
+def test_allowlist_has_the_documented_registers_and_their_write_masks():
     masks = allowlist("sim:skx8")
     assert masks[0x1A4] == 0xF and masks[0x700] == 0xA << 60 and masks[0xFB0] == 0x100
     assert masks[0xFB4] == masks[0x189] == 0xFFFFFFFF
-    assert masks[0xFBB] == masks[0xC1] == masks[0x30B] == masks[0x611] == masks[0x702] == 0
+    assert masks[0xFBB] == masks[0x4C1] == masks[0x30B] == 2**48 - 1
+    assert masks[0xC1] == masks[0xE8] == masks[0x10F] == masks[0x611] == masks[0x702] == 0
     assert 0xFC0 not in masks and 0x18A not in masks
 
 

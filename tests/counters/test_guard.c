@@ -251,7 +251,7 @@ static void only_bits_that_the_layout_names_are_ever_written(void **state)
     guarded_machine("skx8,sockets=2");
     const struct sf_saved strays[] = {
         { sf_msr(0, 0x10), .mask = 1 },
-        { sf_msr(0, 0xe08), .mask = 1 },
+        { sf_msr(0, 0xc1), .mask = 1 },
         { sf_msr(0, 0x1a4), .mask = 0x1f },
         { sf_msr(rig.platform->sockets[1].cpu, 0xe01), .mask = 1 },
         { sf_config((struct sf_pci_address){ 0 }, 0xd8), .mask = 1 },

@@ -219,6 +219,36 @@ static void cycles_are_counted_beside_the_watchdog_with_every_counter_in_use(voi
     }
 }
 
+static void cycles_are_counted_beside_the_watchdog_without_perf(void **state)
+{
+    (void)state;
+    rig_machine("skx24,msr=safe,root=0,perf=0");
+    assert_ghz_beside_the_watchdog("cycles,loads");
+}
+
+/* Microcode that has the force-abort register, and leaves an event in counter 3's control. */
+static enum sf_status read_with_tsx(void *self, const struct sf_register *registers, size_t count,
+                                    uint64_t *values, struct sf_error *err)
+{
+    for (size_t i = 0; i < count; i++)
+        if (registers[i].address == 0x10f || registers[i].address == 0x189)
+            values[i] = registers[i].address == 0x189 ? 0x4300c9 : 0;
+        else
+            SF_TRY(rig.plain->read_registers(self, &registers[i], 1, &values[i], err));
+    return SF_OK;
+}
+
+static void the_counter_that_tsx_spoils_is_used_only_through_the_kernel(void **state)
+{
+    (void)state;
+    rig_machine("skx24,smt=2");
+    rig.ops.read_registers = read_with_tsx;
+    assert_ghz_beside_the_watchdog("default");
+    assert_int_equal(sf_sim_tally(rig.machine).core_writes, 0);
+    assert_ghz_beside_the_watchdog("cycles,loads,l2-fills,l2-misses");
+    assert_int_not_equal(sf_sim_tally(rig.machine).core_writes, 0);
+}
+
 static void user_cycles_beside_the_watchdog_send_the_whole_cpu_through_perf(void **state)
 {
     (void)state;
@@ -343,6 +373,35 @@ static void whichever_write_is_refused_the_others_are_undone(void **state)
         assert_ok(rig_stop());
         assert_restored();
     }
+}
+
+static void idle_counters_get_their_counts_back(void **state)
+{
+    (void)state;
+    static const char *const parts[] = { "hsx4", "skx4", "icx4", "spr4", "gnr4" };
+    for (size_t i = 0; i < SF_COUNT(parts); i++) {
+        rig_machine("%s,watchdog=0", parts[i]);
+        const uint64_t counts = sf_sim_counts(rig.machine);
+        rig_add_set("LLC_VICTIMS,l2-fills,CAS_COUNT.WR");
+        assert_ok(rig_start("default"));
+        rig_flush_page(0, 1);
+        assert_int_not_equal(sf_sim_counts(rig.machine), counts);
+        assert_ok(rig_stop());
+        assert_int_equal(sf_sim_counts(rig.machine), counts);
+    }
+}
+
+static void a_count_stays_if_its_counter_is_running_or_cannot_be_written(void **state)
+{
+    (void)state;
+    rig_machine("skx4,noise=none,msr=safe,deny=0x4c1");
+    rig_poke(sf_msr(0, 0xe01), 0x400350);
+    rig_poke(sf_msr(0, 0xe08), 0);
+    rig.options.force = true;
+    assert_ok(rig_start("lookups,loads"));
+    sf_sim_add_lookups(rig.machine, 0, 0, 1000);
+    assert_ok(rig_stop());
+    assert_true(rig_peek(sf_msr(0, 0xe08)) >= 1000);
 }
 
 static void a_register_missing_from_the_allowlist_is_named(void **state)
@@ -495,6 +554,8 @@ int main(void)
         rig_test(sets_take_turns_on_each_path),
         rig_test(an_uncore_session_writes_no_core_register),
         rig_test(cycles_are_counted_beside_the_watchdog_with_every_counter_in_use),
+        rig_test(cycles_are_counted_beside_the_watchdog_without_perf),
+        rig_test(the_counter_that_tsx_spoils_is_used_only_through_the_kernel),
         rig_test(user_cycles_beside_the_watchdog_send_the_whole_cpu_through_perf),
         rig_test(a_watchdog_on_a_general_counter_is_left_alone),
         rig_test(a_counter_that_the_kernel_takes_meanwhile_is_not_taken_back),
@@ -503,6 +564,8 @@ int main(void)
         rig_test(a_changed_control_filter_or_freeze_is_noticed),
         rig_test(counters_that_the_kernel_lent_out_spoil_only_that_interval),
         rig_test(whichever_write_is_refused_the_others_are_undone),
+        rig_test(idle_counters_get_their_counts_back),
+        rig_test(a_count_stays_if_its_counter_is_running_or_cannot_be_written),
         rig_test(a_register_missing_from_the_allowlist_is_named),
         rig_test(the_allowlist_has_every_msr_that_is_touched),
         rig_test(a_write_that_does_not_hold_is_caught),

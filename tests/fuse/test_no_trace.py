@@ -73,10 +73,10 @@ def test_the_host_path_finds_the_uncore_and_counts_with_it(rig):
 
 @pytest.mark.parametrize("command", [BRIEF, TRIAL], ids=["sfstat", "sftest"])
 def test_a_normal_exit_restores_every_register(rig, command):
-    before, writes = rig.witness(), rig.status().writes
+    before, writes = (rig.witness(), rig.counts()), rig.status().writes
     rig.run(*command)
     assert rig.status().writes > writes + 4 * SLICES
-    assert rig.witness() == before
+    assert (rig.witness(), rig.counts()) == before
     assert not rig.journals()
 
 
@@ -89,7 +89,7 @@ def test_a_mapper_that_cannot_tell_restores_the_prefetchers_and_writes_no_map(ri
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGPIPE", "SIGABRT"])
 def test_a_signal_restores_every_register(rig, name):
-    before = rig.witness()
+    before, counts = rig.witness(), rig.counts()
     process = counting(rig)
     assert rig.witness() != before
     if name == "SIGPIPE":
@@ -97,7 +97,7 @@ def test_a_signal_restores_every_register(rig, name):
     else:
         process.send_signal(getattr(signal, name))
     process.wait(timeout=60)
-    assert rig.witness() == before
+    assert (rig.witness(), rig.counts()) == (before, counts)
 
 
 @pytest.mark.parametrize("command", [BRIEF, TRIAL, MAP], ids=["sfstat", "sftest", "sfmap"])
@@ -140,12 +140,12 @@ def test_a_write_refused_while_restoring_is_reported_and_can_be_made_good(rig):
 
 
 def test_restore_undoes_a_kill(rig):
-    before = rig.witness()
+    before, counts = rig.witness(), rig.counts()
     finish(counting(rig), signal.SIGKILL)
-    assert rig.witness() != before
+    assert rig.witness() != before and rig.counts() != counts
     assert rig.journals()
     assert "undid a killed run" in rig.run("sfinfo", "restore").stdout
-    assert rig.witness() == before
+    assert (rig.witness(), rig.counts()) == (before, counts)
     assert "nothing to restore" in rig.run("sfinfo", "restore").stdout
 
 

@@ -93,6 +93,12 @@ class Rig:
         seen = {f"{number:#x} on CPU {cpu}": value for (cpu, number), value in zip(names, values)}
         return seen | {"digest": self.status().digest}
 
+    def counts(self):
+        """Every counter MSR as rdmsr sees it."""
+        numbers = [*range(0xc1, 0xc5), *range(0x309, 0x30c)]
+        numbers += [0xe08 + 0x10 * box + n for box in range(SLICES) for n in range(4)]
+        return self.shell("\n".join(f"rdmsr -p {CPUS[0]} {number}" for number in numbers))
+
     def status(self):
         return Status(*map(int, (self.served / "status").read_text().split()))
 

@@ -28,10 +28,10 @@ static void show(void *list, const struct sf_named_msr *msr)
 
     if (list)
         json_array_append_new(list, json_pack("{so so ss}", "msr", sf_json_address(msr->number),
-                                              "write_mask", sf_json_address(msr->writable), "name",
-                                              name));
+                                              "write_mask", sf_json_address(msr->permit.writable),
+                                              "name", name));
     else
-        printf("0x%08" PRIX32 " 0x%016" PRIX64 " # %s\n", msr->number, msr->writable, name);
+        printf("0x%08" PRIX32 " 0x%016" PRIX64 " # %s\n", msr->number, msr->permit.writable, name);
 }
 
 static enum sf_status print_allowlist(struct sf_error *err)
