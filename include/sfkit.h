@@ -86,6 +86,7 @@ struct sf_buffer_report {
     double gb_per_s_before, gb_per_s_after;
     double eviction_rate_before, eviction_rate_after; /* NaN where there are no counters */
     double seconds;                                   /* spent picking */
+    size_t unpicked_bytes;                            /* at the end, if time ran out */
 };
 
 struct sf_buffer;

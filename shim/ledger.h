@@ -1,8 +1,11 @@
 /* What `sftest run` shares with every process of its COMMAND, through a file in memory. */
 #pragma once
 
+#include <limits.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/stat.h>
 
 /* Holds "VERSION:DESCRIPTOR:DEVICE:INODE" of that file. */
@@ -32,6 +35,27 @@ struct sf_ledger {
 
     struct sf_ledger_page pages[]; /* in the order picked */
 };
+
+/* Takes an entry of the environment, as "NAME=VALUE". It runs before the C library is set up. */
+static inline bool sf_ledger_parse(const char *entry, struct sf_shared_file *file)
+{
+    static const char name[] = SF_LEDGER_VARIABLE "=";
+    if (strncmp(entry, name, sizeof name - 1) != 0)
+        return false;
+    uint64_t fields[4] = { 0 };
+    const char *at = entry + sizeof name - 1;
+    for (size_t i = 0; i < 4; i++) {
+        const char *first = at;
+        for (; *at >= '0' && *at <= '9'; at++)
+            if (__builtin_mul_overflow(fields[i], 10, &fields[i]) ||
+                __builtin_add_overflow(fields[i], *at - '0', &fields[i]))
+                return false;
+        if (at == first || *at++ != (i < 3 ? ':' : '\0'))
+            return false;
+    }
+    *file = (struct sf_shared_file){ fields[1], fields[2], fields[3] };
+    return fields[0] == SF_LEDGER_VERSION && file->fd <= INT_MAX;
+}
 
 static inline uint64_t sf_own_pid_namespace(void)
 {

@@ -2,11 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "shim/raw.h"
 
@@ -47,17 +44,9 @@ static bool inherit(struct sf_shared_file file)
 
 static bool find_ledger(char *const *environment, struct sf_shared_file *file)
 {
-    static const char name[] = SF_LEDGER_VARIABLE "=";
-    for (; environment && *environment; environment++) {
-        if (strncmp(*environment, name, sizeof name - 1) != 0)
-            continue;
-        uint64_t fields[4] = { 0 };
-        char *next = *environment + sizeof name - 2;
-        for (size_t i = 0; i < 4 && *next; i++)
-            fields[i] = strtoull(next + 1, &next, 10);
-        *file = (struct sf_shared_file){ fields[1], fields[2], fields[3] };
-        return fields[0] == SF_LEDGER_VERSION;
-    }
+    for (; environment && *environment; environment++)
+        if (sf_ledger_parse(*environment, file))
+            return true;
     return false;
 }
 

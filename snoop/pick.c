@@ -11,15 +11,17 @@ struct yardstick {
     uint64_t bytes;  /* that each thread reads in a run */
     double margin;   /* by which a proposal must win */
     size_t patience; /* swaps that may fail in a row, for each slot */
+    bool keeps_ties; /* a step sideways can lead out of a dead end, if it is not just noise */
 };
 
-static const struct yardstick by_counts = { 1, 128 << 20, 0.02, 24 };
-static const struct yardstick by_time = { 4, 24 << 20, 0.01, 6 };
+static const struct yardstick by_counts = { 1, 128 << 20, 0.02, 24, true };
+static const struct yardstick by_time = { 4, 24 << 20, 0.01, 6, false };
 
 #define CLEAN_RATE 0.0002 /* of evictions: well under what slows a kernel */
 #define CLEAN_TIME 1.02   /* against memory that cannot conflict */
 
 enum { ATTEMPTS = 3, LATENCY_ROUNDS = 4, MAX_PATIENCE = 400, MAX_REPORTED_WINDOWS = 8 };
+enum { SECONDS_FOR_EACH_GIB = 10 }; /* other load slows every run, and makes searches fail */
 
 struct picker {
     struct sf_experiment *experiment;
@@ -27,6 +29,8 @@ struct picker {
     const struct yardstick *yardstick;
     struct sf_window window;
     double cost, goal; /* of the window as it stands, and what is good enough */
+    uint64_t deadline_ns;
+    size_t settled; /* windows that were picked to the end */
 };
 
 /* An event whose code is unconfirmed may count nothing, and would then pass any pages. */
@@ -88,7 +92,7 @@ static enum sf_status measure(const struct picker *p, uint64_t bytes_per_thread,
     struct sf_placement placement = { .bytes_per_thread = bytes_per_thread,
                                       .passes = p->yardstick->bytes / bytes_per_thread + 1 };
     *cost = INFINITY;
-    for (unsigned i = 0; i<p->yardstick->runs && * cost> p->goal; i++) {
+    for (unsigned i = 0; i < p->yardstick->runs && p->goal < *cost; i++) {
         struct sf_trial trial;
         SF_TRY(run(p, placement, &trial, err));
         double latest = cost_of(p, &trial, (double)(bytes_per_thread * placement.passes));
@@ -119,23 +123,29 @@ static bool is_clean(const struct picker *p)
     return p->cost <= p->goal;
 }
 
-/* The open proposal stands only if it is measured to be better. */
+static bool has_time(const struct picker *p)
+{
+    return sf_machine_now_ns(p->window.platform->machine) < p->deadline_ns;
+}
+
+/* The open proposal stands only if it is measured to be better, or counted to be no worse. */
 static enum sf_status decide(struct picker *p, struct sf_error *err)
 {
     if (p->window.swap_count == 0)
         return SF_OK;
     double cost;
     SF_TRY(measure(p, p->window.workload->bytes_per_thread, &cost, err));
-    if (cost > p->goal && cost > p->cost * (1 - p->yardstick->margin))
+    if (cost <= p->goal || cost <= p->cost * (1 - p->yardstick->margin))
+        p->cost = cost;
+    else if (!p->yardstick->keeps_ties || cost > p->cost * (1 + p->yardstick->margin))
         return sf_window_take_back(&p->window, err);
     sf_window_keep(&p->window);
-    p->cost = cost;
     return SF_OK;
 }
 
 static enum sf_status sift_small_pages(struct picker *p, struct sf_error *err)
 {
-    for (int round = 0; round < LATENCY_ROUNDS && !is_clean(p); round++) {
+    for (int round = 0; round < LATENCY_ROUNDS && !is_clean(p) && has_time(p); round++) {
         SF_TRY(sf_propose_by_latency(&p->window, err));
         SF_TRY(decide(p, err));
     }
@@ -150,7 +160,8 @@ static enum sf_status search_huge_pages(struct picker *p, struct sf_error *err)
     size_t tries =
         p->yardstick->patience < window->spare_count ? p->yardstick->patience : window->spare_count;
     size_t patience = tries * window->count < MAX_PATIENCE ? tries * window->count : MAX_PATIENCE;
-    for (size_t turn = 0, failures = 0; failures < patience && !is_clean(p); turn++) {
+    for (size_t turn = 0, failures = 0; failures < patience && !is_clean(p) && has_time(p);
+         turn++) {
         double before = p->cost;
         size_t slot = window->first + turn % window->count;
         if (turn % window->count == 0 && window->count > 1)
@@ -206,12 +217,21 @@ static bool can_gain(const struct picker *p)
     return p->window.spare_count > 0 && p->window.workload->bytes_per_thread <= l2_bytes;
 }
 
+static uint64_t window_bytes(const struct picker *p)
+{
+    return p->window.count * p->window.pool->page_bytes;
+}
+
 static enum sf_status pick_all(struct picker *p, size_t windows, struct sf_error *err)
 {
+    uint64_t gib = (windows * window_bytes(p) - 1) / (1 << 30) + 1;
+    p->deadline_ns =
+        sf_machine_now_ns(p->window.platform->machine) + gib * SECONDS_FOR_EACH_GIB * SF_NS_PER_S;
     SF_TRY(set_goal(p, err));
-    for (size_t i = 0; i < windows && can_gain(p); i++) {
-        p->window.first = i * p->window.count;
+    while (p->settled < windows && can_gain(p) && has_time(p)) {
+        p->window.first = p->settled * p->window.count;
         SF_TRY(pick_window(p, err));
+        p->settled += is_clean(p) || has_time(p);
     }
     return SF_OK;
 }
@@ -224,6 +244,7 @@ static enum sf_status pick_and_report(struct picker *p, size_t windows,
     SF_TRY(survey(p, windows, &report->gb_per_s_before, &report->eviction_rate_before, err));
     SF_TRY(pick_all(p, windows, err));
     SF_TRY(survey(p, windows, &report->gb_per_s_after, &report->eviction_rate_after, err));
+    report->unpicked_bytes = (windows - p->settled) * window_bytes(p);
     report->seconds = (double)(sf_machine_now_ns(machine) - start_ns) / SF_NS_PER_S;
     return SF_OK;
 }

@@ -70,8 +70,11 @@ static enum sf_status fill(struct sf_buffer *buffer, size_t bytes,
     SF_TRY(status);
 
     struct sf_pages *pages = buffer->pages;
+    size_t had = pages->count * pages->page_bytes;
     sf_machine_release_pages(buffer->machine, pages, (bytes - 1) / pages->page_bytes + 1);
     memset(pages->data, 0, bytes);
+    size_t picked = had - report->unpicked_bytes;
+    report->unpicked_bytes = picked < bytes ? bytes - picked : 0;
     return SF_OK;
 }
 

@@ -36,7 +36,7 @@ static enum sf_status get_pages(struct sf_machine *machine, const struct sf_work
     return SF_OK;
 }
 
-/* Counters that someone else holds are left to them: time can judge too. */
+/* Counters that are refused, or that someone else holds, are left alone: time can judge too. */
 static enum sf_status open_experiment(struct sf_platform *platform,
                                       const struct sf_workload *workload, const char *preset,
                                       struct sf_experiment **out, struct sf_error *err)
@@ -49,7 +49,7 @@ static enum sf_status open_experiment(struct sf_platform *platform,
         status = sf_events_parse(catalog, preset, &events, err);
     if (status == SF_OK)
         status = sf_experiment_open(platform, workload, &events, out, err);
-    if (status == SF_BUSY || status == SF_DENIED)
+    if (status == SF_BUSY || status == SF_DENIED || status == SF_UNAVAILABLE)
         status = sf_experiment_open(platform, workload, NULL, out, err);
     sf_event_set_free(&events);
     sf_catalog_close(catalog);
@@ -62,7 +62,7 @@ static enum sf_status pick(struct sf_platform *platform, const struct sf_workloa
 {
     struct sf_slices *slices = NULL;
     enum sf_status status = sf_slices_open_for(platform, dir, &slices, err);
-    if (status != SF_OK && status != SF_UNAVAILABLE)
+    if (dir && status != SF_OK && status != SF_UNAVAILABLE)
         return status;
 
     struct sf_experiment *experiment = NULL;
@@ -88,12 +88,12 @@ enum sf_status sf_pick_pool(struct sf_platform *platform, const struct sf_worklo
     size_t windows;
     SF_TRY(get_pages(platform->machine, workload, request, &pool, &windows, err));
 
-    *report = (struct sf_buffer_report){ NAN, NAN, NAN, NAN, 0 };
+    size_t keep = windows * sf_pick_window_pages(workload, pool->page_bytes);
+    *report = (struct sf_buffer_report){ NAN, NAN, NAN, NAN, 0, keep * pool->page_bytes };
     enum sf_status status = SF_OK;
     if (request->factor > 1)
         status = pick(platform, workload, request->dir, pool, windows, report, err);
-    size_t keep = status == SF_OK ? windows * sf_pick_window_pages(workload, pool->page_bytes) : 0;
-    sf_machine_release_pages(platform->machine, pool, keep);
+    sf_machine_release_pages(platform->machine, pool, status == SF_OK ? keep : 0);
     if (status == SF_OK)
         *out = pool;
     return status;

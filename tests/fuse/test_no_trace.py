@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from fuse_rig import CPUS, SLICES, mounted
-from harness import run
+from harness import BUILD, run
 
 # Something of every kind: core, fixed, CHA with a filter, and a channel in configuration space.
 EVENTS = "L1D.REPLACEMENT,instructions,cycles,LLC_LOOKUP.DATA_READ,SF_EVICTION,CAS_COUNT.RD"
@@ -241,6 +241,23 @@ def test_a_command_inherits_no_register_file(rig):
     listing = rig.run("sfstat", "-a", "-c", EVENTS, "--", "ls", "-l", "/proc/self/fd").stdout
     assert " 2 -> " in listing
     assert not re.search("/dev/cpu|/sys/bus/pci|/run/sfkit", listing)
+
+
+def test_picking_counts_and_lets_go_of_the_counters_before_the_command_starts(rig):
+    before = rig.status()
+    *listing, digest, account = rig.run(
+        "sftest", "run", "--pick", "--json", "--page-size", "thp", "--pool", "2M", "--",
+        "sh", "-c", "ls -l /proc/self/fd; cut -d ' ' -f 1 served/status").stdout.splitlines()
+    assert json.loads(account)["pick"]["sf_eviction_rate_after"] is not None
+    assert rig.status().writes > before.writes and int(digest) == before.digest
+    assert not re.search("/dev/cpu|/sys/bus/pci|/run/sfkit", str(listing))
+
+
+def test_a_picked_buffer_counts_and_restores_every_register(rig):
+    before = rig.status()
+    assert "GB/s after" in rig.shell('"$1"', BUILD / "tests/snoop/example")
+    assert rig.status().writes > before.writes and rig.status().digest == before.digest
+    assert not rig.journals()
 
 
 # ---- msr-safe, with exactly the allowlist that sfinfo prints. ----

@@ -12,6 +12,7 @@
 #include "base/command.h"
 #include "base/file.h"
 #include "base/interrupt.h"
+#include "mapping/slices.h"
 #include "report/json.h"
 #include "shim/ledger.h"
 #include "snoop/pick.h"
@@ -95,6 +96,15 @@ static enum sf_status find_shim(char shim[static PATH_MAX], struct sf_error *err
     return status;
 }
 
+static void remark_on_store(const struct sf_platform *platform, const char *dir)
+{
+    struct sf_slices *slices = NULL;
+    struct sf_error cause;
+    if (sf_slices_open_for(platform, dir, &slices, &cause) == SF_UNAVAILABLE)
+        cli_note("going on without slice maps: %s", cause.message);
+    sf_slices_close(slices);
+}
+
 static enum sf_status make_pool(struct launch *launch, struct sf_error *err)
 {
     struct sf_platform *platform;
@@ -104,6 +114,8 @@ static enum sf_status make_pool(struct launch *launch, struct sf_error *err)
     SF_TRY(sftest_make_workload(launch->machine, &launch->workload, err));
 
     const struct sftest_workload *given = &sftest_workload;
+    if (pick && given->dir)
+        remark_on_store(platform, given->dir);
     uint64_t usual = given->page_size == SF_PAGE_4K ? DEFAULT_SMALL_POOL_BYTES : DEFAULT_POOL_BYTES;
     const struct sf_pool_request request = {
         .bytes = pool_bytes ? pool_bytes : usual,
@@ -122,7 +134,8 @@ static enum sf_status share(int fd, int *shared, struct sf_shared_file *file, st
     struct stat status;
     *shared = fcntl(fd, F_DUPFD, FIRST_DESCRIPTOR);
     if (*shared < 0 || fstat(*shared, &status) != 0)
-        return sf_fail_errno(err, "cannot pass the pool on as descriptor %d or above",
+        return sf_fail_errno(err,
+                             "cannot pass the pool on as descriptor %d or above (see ulimit -n)",
                              FIRST_DESCRIPTOR);
     *file = (struct sf_shared_file){ (uint64_t)*shared, status.st_dev, status.st_ino };
     return SF_OK;
@@ -214,6 +227,11 @@ static void tell_of_pool(const struct launch *launch)
         cli_note("pool: %s of %s pages, picked in %.2f s; %.1f GB/s before, %.1f after%s", size,
                  sf_page_size_name(pool->size), report->seconds, report->gb_per_s_before,
                  report->gb_per_s_after, evictions);
+    if (pick && report->unpicked_bytes > 0)
+        cli_note("its last %s is not picked: %s", sf_format_size(size, report->unpicked_bytes),
+                 launch->workload.bytes_per_thread > launch->machine->is.topology.l2_bytes
+                     ? "--bytes is more than an L2 holds, on any pages"
+                     : "time ran out; pick on a quieter machine, or lower --pool");
 }
 
 static void tell_of_placement(const struct launch *launch, const char *name)
@@ -242,7 +260,8 @@ static enum sf_status print_json(const struct launch *launch, struct sf_error *e
     json_t *picked =
         isnan(report->gb_per_s_after)
             ? json_null()
-            : json_pack("{sf so so so so}", "seconds", report->seconds, "gb_per_s_before",
+            : json_pack("{sf sI so so so so}", "seconds", report->seconds, "unpicked_bytes",
+                        (json_int_t)report->unpicked_bytes, "gb_per_s_before",
                         sf_json_real(report->gb_per_s_before), "gb_per_s_after",
                         sf_json_real(report->gb_per_s_after), "sf_eviction_rate_before",
                         sf_json_real(report->eviction_rate_before), "sf_eviction_rate_after",
