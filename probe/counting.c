@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "probe/recorder.h"
 
@@ -14,6 +15,7 @@ struct reading {
     size_t socket_reader;
 };
 
+/* Mapped whole, and resident only where used: calloc() would clear megabytes for each thread. */
 struct sf_thread_counting {
     struct sf_counting *shared;
     struct sf_counters *own; /* NULL if there is none */
@@ -157,10 +159,9 @@ struct sf_counting *sf_counting_open(const char *events, const char *machine)
 struct sf_thread_counting *sf_thread_counting_open(struct sf_counting *counting)
 {
     size_t socket_columns = counting->sockets ? counting->sockets->column_count : 0;
-    struct sf_thread_counting *thread = calloc(1, sizeof *thread);
     uint64_t *columns = calloc(SF_MAX_PROBE_EVENTS + socket_columns, sizeof *columns);
-    if (!thread || !columns) {
-        free(thread);
+    struct sf_thread_counting *thread = columns ? sf_map_sparse(sizeof *thread) : NULL;
+    if (!thread) {
         free(columns);
         return NULL;
     }
@@ -177,7 +178,7 @@ void sf_thread_counting_close(struct sf_thread_counting *thread)
         return;
     sf_counters_close(thread->own, NULL);
     free(thread->columns);
-    free(thread);
+    munmap(thread, sizeof *thread);
 }
 
 static void read_scope(struct sf_thread_counting *thread, enum sf_scope scope, size_t reader,

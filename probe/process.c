@@ -18,6 +18,7 @@ static struct {
     struct sf_profiler *profiler; /* NULL until the first use, or if memory ran out */
     struct sf_counting *counting;
     pthread_key_t thread_exit;
+    _Atomic bool started;
     bool forked;
 } process;
 
@@ -71,8 +72,13 @@ static void after_fork_in_child(void)
     process.forked = true;
 }
 
-static void at_exit(void)
+/* After the program's own exit handlers and destructors, whose probes then count. It also runs
+ * when a plug-in that has libsfkit.a in it is unloaded, and close_thread() with it. */
+__attribute__((destructor(101))) static void at_exit(void)
 {
+    if (!process.started)
+        return;
+    pthread_key_delete(process.thread_exit);
     sf_probe_report_at_exit(process.forked);
 }
 
@@ -98,7 +104,7 @@ static void start_process(void)
             sf_clock_now(&process.clock) - before;
     }
     pthread_atfork(before_fork, after_fork, after_fork_in_child);
-    atexit(at_exit);
+    process.started = true;
 }
 
 static bool process_is_ready(void)
@@ -147,7 +153,7 @@ static uint32_t identify(uint32_t *site, const char *name)
 /* A recursive call's events are already among those of the call around it. */
 static void count_events(uint32_t id, size_t depth, bool beginning)
 {
-    if (!depth || thread.recorder->slots[id].open != !beginning)
+    if (!depth || thread.recorder->slots[id].open != 1)
         return;
     int saved_errno = errno;
     struct sf_probe_counts *counts = &process.profiler->probes[id]->counts;
@@ -173,9 +179,14 @@ __attribute__((noinline)) static uint32_t begin_in_general(uint32_t *site, const
     uint32_t id = identify(site, name);
     if (!id)
         return 0;
-    if (counts_events() && !sf_recorder_is_full(thread.recorder))
-        count_events(id, sf_recorder_depth(thread.recorder) + 1, true);
-    sf_recorder_begin(thread.recorder, id, sf_clock_now(&process.clock));
+    if (sf_recorder_is_full(thread.recorder)) {
+        sf_recorder_begin(thread.recorder, id, 0); /* which notes it as too deep */
+    } else {
+        struct sf_frame *frame = sf_recorder_reserve(thread.recorder, id);
+        if (counts_events())
+            count_events(id, sf_recorder_depth(thread.recorder) + 1, true);
+        sf_recorder_push(thread.recorder, frame, sf_clock_now(&process.clock));
+    }
     allow_quick_path();
     return id;
 }
@@ -203,7 +214,8 @@ uint32_t sf_probe_begin(uint32_t *site, const char *name)
     uint32_t id = __atomic_load_n(site, __ATOMIC_ACQUIRE);
     if (SF_RARELY(!id || sf_recorder_is_full(recorder)))
         return begin_in_general(site, name);
-    sf_recorder_push(recorder, id, sf_clock_now(&process.clock));
+    struct sf_frame *frame = sf_recorder_reserve(recorder, id);
+    sf_recorder_push(recorder, frame, sf_clock_now(&process.clock));
     return id;
 }
 

@@ -75,7 +75,7 @@ void sf_recorder_begin(struct sf_recorder *recorder, uint32_t id, sf_ticks now)
         recorder->skipped++;
         recorder->profiler->probes[id]->counts.too_deep++;
     } else {
-        sf_recorder_push(recorder, id, now);
+        sf_recorder_push(recorder, sf_recorder_reserve(recorder, id), now);
     }
 }
 
@@ -121,13 +121,21 @@ static void enlist(struct sf_recorder *recorder, sf_ticks since)
     pthread_mutex_unlock(&profiler->lock);
 }
 
+void *sf_map_sparse(size_t bytes)
+{
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (memory == MAP_FAILED)
+        return NULL;
+    madvise(memory, bytes, MADV_NOHUGEPAGE);
+    return memory;
+}
+
 struct sf_recorder *sf_recorder_open(struct sf_profiler *profiler, sf_ticks since)
 {
-    struct sf_recorder *recorder = mmap(NULL, sizeof *recorder, PROT_READ | PROT_WRITE,
-                                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (recorder == MAP_FAILED)
+    struct sf_recorder *recorder = sf_map_sparse(sizeof *recorder);
+    if (!recorder)
         return NULL;
-    madvise(recorder, sizeof *recorder, MADV_NOHUGEPAGE);
     recorder->profiler = profiler;
     recorder->top = recorder->frames;
     enlist(recorder, since);

@@ -1,5 +1,7 @@
 /* One thread's open calls, and its sums for the present step. Only that thread writes them, so
  * they need no lock; the first call to end in a later step hands them to the probe's history.
+ * That alone takes a lock: a history for each thread would need none, but 1 GiB for 1,000 probes
+ * on 120 threads.
  * A reader sees them through relaxed atomics, which are plain loads and stores. */
 #pragma once
 
@@ -37,6 +39,9 @@ struct sf_recorder {
     struct sf_slot slots[SF_MAX_PROBES];
 };
 
+/* Zeros that take memory only where they are written; for munmap(). NULL if there is no room. */
+void *sf_map_sparse(size_t bytes);
+
 /* The thread's time counts from `since`. NULL if out of memory. */
 struct sf_recorder *sf_recorder_open(struct sf_profiler *profiler, sf_ticks since);
 /* Hands everything over. */
@@ -67,12 +72,19 @@ static inline bool sf_recorder_is_full(const struct sf_recorder *recorder)
     return SF_PEEK(recorder->top) == &recorder->frames[SF_MAX_DEPTH];
 }
 
-static inline void sf_recorder_push(struct sf_recorder *recorder, uint32_t id, sf_ticks now)
+/* A begin in two halves, so that the page faults of a first call come before the clock is read. */
+static inline struct sf_frame *sf_recorder_reserve(struct sf_recorder *recorder, uint32_t id)
 {
     struct sf_frame *frame = SF_PEEK(recorder->top) + 1;
     frame->id = id;
     SF_BUMP(recorder->slots[id].open, 1);
     SF_POKE(frame->within, 0);
+    return frame;
+}
+
+static inline void sf_recorder_push(struct sf_recorder *recorder, struct sf_frame *frame,
+                                    sf_ticks now)
+{
     SF_POKE(frame->start, now);
     atomic_store_explicit(&recorder->top, frame, memory_order_release);
 }

@@ -7,6 +7,14 @@
 namespace
 {
 
+// Made before the first probe, and so destroyed after whatever that registers.
+struct Late {
+    ~Late()
+    {
+        SF_PROBE("after main");
+    }
+} late;
+
 struct Early {
     Early()
     {

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -141,6 +142,30 @@ def test_each_thread_counts_its_own_events(events):
 
 
 @pytest.mark.once
+def test_the_page_faults_of_a_first_call_are_not_the_regions():
+    [report] = reports("names", *map(str, range(300)), EVENTS="page-faults")
+    assert sum(probes(report)[str(name)]["events"][0]["count"] for name in range(1, 300)) == 0
+
+
+@pytest.mark.once
+def test_a_thread_outlives_a_plugin_with_the_static_library(tmp_path):
+    libraries = subprocess.check_output("pkg-config --libs hwloc libpci numa jansson zlib".split())
+    subprocess.run(["cc", "-shared", "-fopenmp", "-usf_probe_begin", BUILD / "lib/libsfkit.a",
+                    *libraries.split(), "-lm", "-o", tmp_path / "plugin.so"], check=True)
+    host = """import _ctypes, ctypes, os, sys, threading, time
+def use():
+    plugin = ctypes.CDLL(sys.argv[1])
+    plugin.sf_probe_begin(None, b"work")
+    plugin.sf_probe_end(None, b"work")
+    _ctypes.dlclose(plugin._handle)
+threading.Thread(target=use).start()
+while len(os.listdir("/proc/self/task")) > 1:
+    time.sleep(0.01)"""
+    [report] = reports("-c", host, tmp_path / "plugin.so", program=sys.executable)
+    assert calls(report) == {"work": 1}
+
+
+@pytest.mark.once
 def test_no_privilege_is_needed():
     need_root()
     need(int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) <= 2, "perf_event for users")
@@ -170,7 +195,7 @@ def test_probes_work_in_cpp(compiler, tmp_path):
                     tmp_path / "scopes", f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lsfkit"],
                    check=True)
     [report] = reports(program=tmp_path / "scopes")
-    once = ["before main", "first", "second", "abab", "thrower", "handler"]
+    once = ["before main", "after main", "first", "second", "abab", "thrower", "handler"]
     assert calls(report) == {"template": 2} | dict.fromkeys(once, 1)
     assert report["problems"] == []
 
