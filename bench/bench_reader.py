@@ -52,7 +52,7 @@ def peak_bytes():
 
 
 def measure(loader, path, rounds=3):
-    """The least seconds, the growth of the peak memory, and the sum of the deltas."""
+    """The least CPU seconds, the growth of the peak memory, and the sum of the deltas."""
     return min(json.loads(subprocess.check_output([sys.executable, __file__, loader, path]))
                for _ in range(rounds))
 
@@ -71,14 +71,17 @@ def figures(scratch):
 
     small, _, _ = measure("with_sfkit", write(scratch / "small", 1000, VALUES // 10000))
     yield Figure("The reader's time for 10 times the size", seconds / small,
-                 f"{seconds:.2f} s / {small:.3f} s; 10, with a tenth for noise", at_most=11)
+                 f"{seconds:.2f} s / {small:.3f} s", at_most=10)
 
-    narrow, _, _ = measure("with_sfkit", write(scratch / "narrow", 50, VALUES // 50), rounds=1)
-    yield Figure("Reading 10 million values to deltas", narrow, "50 counters", at_most=3, unit="s")
+    narrow = write(scratch / "narrow", 20, VALUES // 20)
+    seconds, memory, _ = measure("with_sfkit", narrow, rounds=1)
+    yield Figure("Reading 10 million values to deltas", seconds, "20 counters", at_most=3, unit="s")
+    yield Figure("The reader's peak memory against the values'", memory / (8 * VALUES),
+                 "20 counters", at_most=4)
 
 
 if __name__ == "__main__":
-    before, start = peak_bytes(), time.perf_counter()
+    before, start = peak_bytes(), time.process_time()
     table = globals()[sys.argv[1]](sys.argv[2])
-    print(json.dumps([time.perf_counter() - start, peak_bytes() - before,
+    print(json.dumps([time.process_time() - start, peak_bytes() - before,
                       sum(table["delta"].tolist())]))

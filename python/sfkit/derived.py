@@ -1,11 +1,16 @@
-"""The figures that follow from counts, under the names that sfstat gives them."""
+"""The figures that follow from counts, under the names that sfstat gives them.
+
+counters/derived.c has the same few divisions. They are not called there, so that a dump opens on a
+laptop with no libsfkit, and a million intervals take one array operation and not a million calls.
+tests/python/test_agreement.py holds the two together.
+"""
 
 import numpy as np
 import pandas as pd
 
 from .counts import Reals, Totals, divide
+from .slices import LINE_BYTES
 
-LINE_BYTES = 64
 VOIDING_FLAGS = "reprogrammed|implausible|moved"  # "disturbed" counts are true, if not all ours
 
 

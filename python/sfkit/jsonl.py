@@ -3,13 +3,13 @@
 import contextlib
 import json
 import re
-from collections.abc import Iterator
 from typing import Any, Optional
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from .counts import Counts, Mask, Words
+from .counts import Counts, Indices, Mask, Words
 from .dump import Dump, column_table, sample_table
 from .source import Source, warn
 from .trials import trial_table
@@ -17,15 +17,12 @@ from .trials import trial_table
 TELLTALE = re.compile(rb'\{\s*"(sample"|format"\s*:\s*"sfkit)|\{.*"sfkit-dump"')
 NEWEST_VERSION = 1
 
-_AS_WRITTEN = re.compile(rb'\{"sample":(\d+),"ns":(\d+),"tsc":(\d+),(.*?,)??"read_ns":\[')
 _CLOCKS = ("sample", "ns", "tsc")
-_BATCH_BYTES = 64 << 10
+_OTHERS = re.compile(rb'(\{"sample":\d+,"ns":\d+,"tsc":\d+,)(?!"read_ns")(.*?),(?="read_ns")')
 _TOP = (1 << 64) - 1
 
 Members = dict[str, Any]
-Rows = tuple[Words, Mask, list[Members]]  # the numbers; which are null; the other members
-
-_NO_MEMBERS: Members = {}
+Rows = tuple[Words, Mask, dict[int, Members]]  # the numbers; which are null; other members by row
 
 
 class _Malformed(Exception):
@@ -98,45 +95,61 @@ def _header(text: bytes) -> Members:
     return header
 
 
-def _quick_numbers(text: bytes) -> Optional[tuple[Words, Mask]]:
-    """Of text that starts and ends with a comma: its numbers, and which were null."""
-    nulls = 0
-    if strange := text.translate(None, b"0123456789,"):
-        nulls = len(strange) // 4
-        if not (strange == b"null" * nulls
-                and text.count(b",null") == text.count(b"null,") == nulls):
-            return None
-        text = text.replace(b"null", b"%d" % _TOP)
-    if b",," in text:
-        return None
-    numbers = np.fromstring(text[1:-1], np.uint64, sep=",")
-    absent = numbers == np.uint64(_TOP)  # a number that is too large comes out as this too
-    return (numbers, absent) if np.count_nonzero(absent) == nulls else None
+class _Mould:
+    """Samples laid out as sfkit writes them are read a block at a time, with no Python object for
+    each line or value. Anything that is at all unusual is left to _careful_row()."""
 
+    _COMMAS = bytes.maketrans(b"\n", b",")
 
-def _quick_rows(texts: list[bytes], readers: int, columns: int) -> Optional[Rows]:
-    """Samples laid out as sfkit writes them, with no Python object for each value. Anything that
-    is at all unusual is left to _careful_row()."""
-    pieces, members = [b""], []
-    for text in texts:
-        head = _AS_WRITTEN.match(text)
-        if not head or not text.endswith(b"]}"):
+    def __init__(self, readers: int, columns: int) -> None:
+        line = (b'{"sample":0,"ns":0,"tsc":0,"read_ns":[%b],"values":[%b]}\n'
+                % (b",".join([b"0"] * readers), b",".join([b"0"] * columns)))
+        self._marks, digits = self._shape(line)
+        self._has_number = digits > 0
+        self._noise = bytes(set(line) - set(b"0,\n"))
+
+    @staticmethod
+    def _shape(text: bytes) -> tuple[NDArray[np.uint8], Indices]:
+        """Each byte that is not a digit, and how many digits come before it."""
+        codes = np.frombuffer(text, np.uint8)
+        places = np.flatnonzero(codes - np.uint8(ord("0")) > 9)
+        return codes[places], np.diff(places, prepend=-1) - 1
+
+    def _numbers(self, text: bytes) -> Optional[tuple[Words, Mask]]:
+        filled = text.replace(b"null", b"%d" % _TOP)
+        nulls = (len(filled) - len(text)) // (len(str(_TOP)) - len("null"))
+        marks, digits = self._shape(filled)
+        shape = -1, len(self._marks)
+        if (len(marks) % len(self._marks) or (marks.reshape(shape) != self._marks).any()
+                or ((digits.reshape(shape) > 0) != self._has_number).any()
+                or digits.max() > len(str(_TOP))):
             return None
-        sample, ns, tsc, others = head.groups()
-        read_ns, _, values = text[head.end():-2].partition(b'],"values":[')
-        if read_ns.count(b",") != readers - 1 or values.count(b",") != columns - 1:
+        numbers = np.fromstring(filled.translate(self._COMMAS, self._noise), np.uint64, sep=",")
+        absent = numbers == np.uint64(_TOP)  # a number that is too large comes out as this too
+        return (numbers, absent) if np.count_nonzero(absent) == nulls else None
+
+    def rows(self, block: bytes) -> Optional[Rows]:
+        if not block.endswith(b"\n"):
             return None
-        pieces += sample, ns, tsc, read_ns, values
-        members.append(_object(b"{%b}" % others[:-1]) if others else _NO_MEMBERS)
-    found = _quick_numbers(b",".join([*pieces, b""]))
-    return (*found, members) if found else None
+        if b"\r" in block:
+            block = block.replace(b"\r\n", b"\n")
+        members: dict[int, Members] = {}
+        # The first line tells whether a look at each can probably be saved.
+        if not _OTHERS.match(block) and (found := self._numbers(block)):
+            return (*found, members)
+        lines = block.split(b"\n")
+        for row, text in enumerate(lines):
+            if head := _OTHERS.match(text):
+                members[row] = _object(b"{%b}" % head[2])
+                lines[row] = head[1] + text[head.end():]
+        found = self._numbers(b"\n".join(lines))
+        return (*found, members) if found else None
 
 
 def _careful_row(text: bytes, readers: int, columns: int) -> Rows:
     members = _object(text)
     _require("format" not in members, "a second header: were two dumps joined?")
     numbers = [members.pop(clock, None) for clock in _CLOCKS]
-    _require(None not in numbers[:2], "a sample needs 'sample' and 'ns'")
     for name, count in ("read_ns", readers), ("values", columns):
         found = members.pop(name, None)
         _require(isinstance(found, list), f"the sample has no list of {name}")
@@ -148,7 +161,7 @@ def _careful_row(text: bytes, readers: int, columns: int) -> Rows:
         if number is not None and not _is_whole(number):
             raise _Malformed(f"{number!r:.40} is not a whole number from 0 to 2^64 - 1")
     row = np.array([number or 0 for number in numbers], np.uint64)
-    return row, np.array([number is None for number in numbers]), [members]
+    return row, np.array([number is None for number in numbers]), {0: members}
 
 
 def _check_members(members: Members) -> None:
@@ -163,85 +176,78 @@ class _Samples:
     def __init__(self, source: Source, header: Members) -> None:
         self.source = source
         self.shape = len(header["readers"]), len(header["columns"])
+        self.width = len(_CLOCKS) + sum(self.shape)
         self.numbers, self.absent = bytearray(), bytearray()
-        self.members: list[Members] = []
-        self.lines: list[int] = []
-        self.cut = False
-        self._last: Optional[int] = None
+        self.members: dict[int, Members] = {}  # of the rows that have others
+        self.lines: dict[int, int] = {}  # of the same rows
+        self.cut_line = 0
+        self._mould = _Mould(*self.shape)
 
-    def read(self, lines: Iterator[bytes]) -> None:
-        batch: dict[int, bytes] = {}
-        size = 0
-        for text in lines:
-            batch[self.source.line] = text
-            size += len(text)
-            if size > _BATCH_BYTES:
-                self._add_batch(batch)
-                batch, size = {}, 0
-        if batch:
-            self._add_batch(batch)
+    def __len__(self) -> int:
+        return len(self.absent) // self.width
 
-    def _add_batch(self, batch: dict[int, bytes]) -> None:
+    def add_block(self, first_line: int, block: bytes) -> None:
         with contextlib.suppress(_Malformed):  # it is found again below, with its line
-            if rows := _quick_rows(list(batch.values()), *self.shape):
-                self._add(rows, list(batch))
+            if all(self.shape) and (rows := self._mould.rows(block)):
+                self._add(rows, first_line)
                 return
-        for line, text in batch.items():
+        texts = block.split(b"\n")
+        for line, text in enumerate(texts, first_line):
             try:
-                self._add(_careful_row(text, *self.shape), [line])
+                if text.strip():
+                    self._add(_careful_row(text, *self.shape), line)
             except _Malformed as cause:
-                unended = line == self.source.line and not self.source.ended
-                self.cut = unended and isinstance(cause, _NotJson)
-                if not self.cut:
+                if not (isinstance(cause, _NotJson) and line == first_line + len(texts) - 1):
                     raise self.source.error(str(cause), line) from None
+                self.cut_line = line
 
-    def _add(self, rows: Rows, lines: list[int]) -> None:
+    def _add(self, rows: Rows, first_line: int) -> None:
         """All of them, or none."""
         numbers, absent, members = rows
-        for each in filter(None, members):
+        for each in members.values():
             _check_members(each)
-        last = self._last
-        for number in numbers.reshape(len(lines), -1)[:, 0].tolist():
-            # Across a gap a counter may have wrapped twice, or a span may have opened.
-            if last is not None and number != last + 1:
-                raise _Malformed(f"sample {number} follows sample {last}")
-            last = number
-        self._last = last
+        _require(not absent.reshape(-1, self.width)[:, :2].any(), "the sample lacks sample or ns")
+        # Across a gap a counter may have wrapped twice, or a span may have opened.
+        last = np.frombuffer(self.numbers[-8 * self.width:], np.uint64)[:1]
+        order = np.concatenate([last, numbers[::self.width]])
+        for gap in np.flatnonzero(np.diff(order) != 1):
+            raise _Malformed(f"sample {order[gap + 1]} follows sample {order[gap]}")
+        before = len(self)
+        for row in filter(members.get, members):
+            self.members[before + row], self.lines[before + row] = members[row], first_line + row
         self.numbers += numbers.data
         self.absent += absent.data
-        self.members += members
-        self.lines += lines
 
     def counts(self, columns: pd.DataFrame) -> tuple[pd.DataFrame, Counts]:
         first = len(_CLOCKS) + self.shape[0]
-        numbers = np.frombuffer(self.numbers, np.uint64).reshape(-1, first + self.shape[1])
+        numbers = np.frombuffer(self.numbers, np.uint64).reshape(-1, self.width)
         absent = np.frombuffer(self.absent, np.bool_).reshape(numbers.shape)
         numbers[absent] = 0
-        table = sample_table(
-            numbers[:, 0], numbers[:, 1], numbers[:, 2],
-            opens=[bool(members.get("opens")) for members in self.members],
-            poll=[bool(members.get("poll")) for members in self.members],
-            flags=[",".join(members.get("flags") or ()) for members in self.members])
+        opens, poll = np.zeros((2, len(self)), np.bool_)
+        flags = np.full(len(self), "", object)
+        for row, members in self.members.items():
+            opens[row], poll[row] = bool(members.get("opens")), bool(members.get("poll"))
+            flags[row] = ",".join(members.get("flags") or ())
+        table = sample_table(numbers[:, 0], numbers[:, 1], numbers[:, 2], opens, poll, flags)
         readers = slice(len(_CLOCKS), first)
         read_ns = np.where(absent[:, readers], numbers[:, 1:2], numbers[:, readers])
-        return table, Counts(columns, numbers[:, first:], absent[:, first:], read_ns,
-                             table["opens"].to_numpy())
+        return table, Counts(columns, numbers[:, first:], absent[:, first:], read_ns, opens)
 
 
 def parse(source: Source) -> Dump:
-    lines = iter(source)
     try:
-        header = _header(next(lines))
+        header = _header(next(iter(source)))
     except _Malformed as cause:
         raise source.error(str(cause) if source.ended else f"{cause} (cut off?)") from None
 
     samples = _Samples(source, header)
-    samples.read(lines)
-    cut = f" in line {source.line}" if samples.cut else ""
-    ending = samples.members[-1].get("end") if samples.members else None
+    for first_line, block in source.blocks():
+        samples.add_block(first_line, block)
+    cut = f" in line {samples.cut_line}" if samples.cut_line else ""
+    ending = samples.members.get(len(samples) - 1, {}).get("end")
     if cut or source.truncated or not ending:
         ending = "cut short"
-        warn(source.path, f"cut short{cut}; its {len(samples.lines)} whole samples were read")
+        warn(source.path, f"cut short{cut}; its {len(samples)} whole samples were read")
     elif ending != "complete":
         warn(source.path, f"the run ended as {ending!r}")
 

@@ -9,7 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Optional
 
+import numpy as np
+
 LONGEST_LINE = 256 << 20
+_BLOCK_BYTES = 128 << 10
 
 
 class FormatError(ValueError):
@@ -55,6 +58,7 @@ class Source:
         self.truncated = False  # the compressed stream stopped short
         gzipped = file.peek(2).startswith(b"\x1f\x8b")
         self._file: io.BufferedIOBase = gzip.GzipFile(fileobj=file) if gzipped else file
+        self._lines_read = 0
         self._lines = self._split()
         self._ahead: list[tuple[int, bytes, bool]] = []
 
@@ -73,27 +77,37 @@ class Source:
         for self.line, text, self.ended in self._lines:
             yield text
 
-    def _read_line(self, number: int) -> bytes:
+    def blocks(self) -> Iterator[tuple[int, bytes]]:
+        """The rest of the file as it is, many lines at a time, with the number of the first."""
+        for number, text, ended in self._ahead:
+            yield number, text + b"\n" * ended
+        while block := self._read(_BLOCK_BYTES):
+            yield self._lines_read + 1, block
+            self._lines_read += np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))
+
+    def _read(self, skip: int = 0) -> bytes:
+        """Up to `skip` bytes, and on to the end of the line."""
+        start, rest, number = b"", b"", self._lines_read + 1
         try:
-            text = self._file.readline(LONGEST_LINE + 1)
+            start = self._file.read1(skip)
+            rest = self._file.readline(LONGEST_LINE + 1)
         except EOFError:
             self.truncated = True
-            return b""
         except (gzip.BadGzipFile, zlib.error) as error:
             raise self.error(f"the compressed data is damaged: {error}", number) from None
-        if len(text) > LONGEST_LINE:
-            raise self.error(f"the line is longer than {LONGEST_LINE >> 20} MiB", number)
-        return text
+        if len(rest) > LONGEST_LINE:
+            raise self.error(f"the line is longer than {LONGEST_LINE >> 20} MiB",
+                             number + start.count(b"\n"))
+        return start + rest
 
     def _split(self) -> Iterator[tuple[int, bytes, bool]]:
-        number = 1
-        text = self._read_line(number).removeprefix(codecs.BOM_UTF8)
+        text = self._read().removeprefix(codecs.BOM_UTF8)
         if text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             raise self.error("the file is UTF-16; save it as UTF-8")
         if b"\r" in text.strip() and not text.endswith(b"\n"):
             raise UnknownFormat(self.path, 1, "its lines end in CR alone; save it with LF or CRLF")
         while text:
+            self._lines_read += 1
             if stripped := text.strip():
-                yield number, stripped, text.endswith(b"\n")
-            number += 1
-            text = self._read_line(number)
+                yield self._lines_read, stripped, text.endswith((b"\n", b"\r"))
+            text = self._read()

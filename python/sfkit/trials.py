@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from .counts import Counts, divide, merge_flags
-from .derived import LINE_BYTES, Roles, voided
+from .derived import Roles, voided
+from .slices import LINE_BYTES
 from .source import Source
 
 Members = dict[str, Any]
@@ -35,16 +36,16 @@ def _sfstat_row(run: Members, legs: list[Members]) -> Members:
     return {"seconds": float(legs[-1]["seconds"]), "exit_status": legs[-1].get("exit_status")}
 
 
-def _rows(source: Source, header: Members, members: list[Members],
-          lines: list[int]) -> list[Members]:
+def _rows(source: Source, header: Members, members: dict[int, Members],
+          lines: dict[int, int]) -> list[Members]:
     """Here `start` and `end` count from the first sample."""
     describe = _sftest_row if header["kind"] == "sftest" else _sfstat_row
     rows, legs, start = [], [], 0
-    for index, sample in enumerate(members):
+    for index, sample in members.items():
         if trial := sample.get("trial"):
             legs.append(trial)
         if trial and not trial.get("continues"):
-            while start < index and not members[start].get("opens"):
+            while start < index and not members.get(start, {}).get("opens"):
                 start += 1
             try:
                 rows.append({"trial": int(trial["index"]), "start": start, "end": index,
@@ -58,7 +59,7 @@ def _rows(source: Source, header: Members, members: list[Members],
     return rows
 
 
-def trial_table(source: Source, header: Members, members: list[Members], lines: list[int],
+def trial_table(source: Source, header: Members, members: dict[int, Members], lines: dict[int, int],
                 samples: pd.DataFrame, counts: Counts) -> pd.DataFrame:
     is_sftest = header["kind"] == "sftest"
     table = pd.DataFrame(_rows(source, header, members, lines),

@@ -128,6 +128,17 @@ def test_a_dump_reads_the_same_however_it_was_saved(read, change):
     assert deltas(read(change(PLAIN))) == [9, 90]
 
 
+def test_rows_and_lines_keep_their_numbers_through_a_long_dump(read):
+    rows = [[n * n, None if n % 700 == 0 else n] for n in range(9000)]
+    clean = text(header([column(), column(box=1)]),
+                 [*rows[:7001], {"flags": ["disturbed"], "values": rows[7001]}, *rows[7002:]])
+    dump = read(clean)
+    assert dump.raw.tolist() == rows and dump.samples.query("flags != ''").index.tolist() == [7001]
+    for damage in "[64000000,", "[6400,0000,8000]", "6[4000000,8000]", "[1null,8000]":
+        with pytest.raises(sfkit.FormatError, match="line 8002: "):
+            read(clean.replace("[64000000,8000]", damage))
+
+
 def test_a_dump_cut_anywhere_gives_its_whole_samples_and_a_warning(read):
     for length in range(PLAIN.index("\n") + 1, len(PLAIN) - 1, 3):
         with pytest.warns(sfkit.DumpWarning, match="dump.jsonl: cut short"):
