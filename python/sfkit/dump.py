@@ -1,6 +1,6 @@
 """One file's samples, whatever wrote them, and the tables that follow from them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Optional
 
@@ -60,6 +60,13 @@ class Dump:
     @property
     def simulated(self) -> bool:
         return bool(self.meta["simulated"])
+
+    def place_cpus(self, socket_of: Callable[[int], int]) -> "Dump":
+        """Says which socket each CPU is in, where the file does not, and returns this dump. For
+        CPUs that alternate between two sockets: place_cpus(lambda cpu: cpu % 2)."""
+        which = self.columns["unit"].isin(["core", "fixed", "msr"]) & (self.columns["box"] != NONE)
+        self.columns.loc[which, "socket"] = self.columns.loc[which, "box"].map(socket_of)
+        return self
 
     def deltas(self, start: Optional[int] = None, end: Optional[int] = None) -> pd.DataFrame:
         """What each counter counted, corrected for wraps: unit, socket, box, event, delta, the

@@ -73,21 +73,34 @@ class _Assignments:
         self.settings: dict[str, Any] = {}
         self.series: dict[Key, dict[int, Number]] = {}
         self.sample_lines: dict[int, int] = {}
+        self.cut = False
 
     def add(self, text: bytes) -> None:
         match = _ASSIGNMENT.fullmatch(text)
+        if not match and not self.source.ended:
+            self.cut = True
+            return
         if not match:
             raise self.source.error(f"{quote(text)} is not the assignment of a number")
         name, subscripts, hexadecimal, whole, real = match.groups()
         value = int(hexadecimal, 16) if hexadecimal else int(whole) if whole else float(real)
         key = (name.decode(), *(int(index) if index else event.decode(errors="replace")
                                 for index, event in _SUBSCRIPT.findall(subscripts)))
-        if len(key) == 1 or key[0] == _SETTINGS_BY_CPU:
+        if not self.source.ended and text[-1:].isalnum() and self._may_lack_digits(key, value):
+            self.cut = True
+        elif len(key) == 1 or key[0] == _SETTINGS_BY_CPU:
             self.settings[_label(key)] = value
         elif isinstance(key[-1], int):
             self._add_reading(key[:-1], key[-1], value)
         else:
             raise self.source.error(f"{quote(text)} has no sample number")
+
+    def _may_lack_digits(self, key: Key, value: Number) -> bool:
+        """A cut leaves a tenth or less, which is below the reading before it unless that counter
+        grew tenfold in one interval."""
+        earlier = self.series.get(key[:-1], {})
+        before = earlier[max(earlier)] if earlier else None
+        return before is None or not (0 < before <= value or before == value == 0)
 
     def _add_reading(self, key: Key, sample: int, value: Number) -> None:
         layout = _layout(key[0])
@@ -123,7 +136,7 @@ class _Assignments:
 
 
 def _column(key: Key, layout: Layout, settings: dict[str, Any]) -> dict[str, Any]:
-    """A dump does not say which socket a CPU is in."""
+    """A dump does not say which socket a CPU is in: see Dump.place_cpus()."""
     column: dict[str, Any] = {"unit": layout.unit, "socket": NONE, "box": NONE, "event": key[0],
                               "width": layout.width, **dict(zip(layout.subscripts, key[1:]))}
     role = _ROLES.get((layout.unit, column["event"].lower()))
@@ -144,11 +157,10 @@ def _mark_evictions(columns: list[dict[str, Any]]) -> None:
 def parse(source: Source) -> Dump:
     found = _Assignments(source)
     for text in source:
-        # A number that lacks its newline may lack digits too.
-        if source.ended and not text.startswith(b"--"):
+        if not text.startswith(b"--"):
             found.add(text)
     numbers = found.whole_samples()
-    cut = source.truncated or not source.ended or len(numbers) < len(found.sample_lines)
+    cut = source.truncated or found.cut or len(numbers) < len(found.sample_lines)
     if cut:
         warn(source.path, f"cut short in line {source.line}; its {len(numbers)} whole samples "
                           "were read")

@@ -21,6 +21,8 @@ Counter = tuple[str, int, int, int]  # unit, socket, box, counter
 _ROLES = {("fixed", 0): "instructions", ("fixed", 1): "cycles", ("fixed", 2): "ref_cycles",
           ("cha", 0): "sf_evictions", ("imc", 0): "dram_reads", ("imc", 1): "dram_writes"}
 _SF_EVICTION = 0x3d
+_DECIMALS = 6  # of printf's %f
+_BY_CORE = "core_utilization", "core_ghz", "core_ipc", "thread_seconds"
 
 
 def _count(word: str) -> int:
@@ -83,6 +85,22 @@ def _result(line: str) -> Optional[tuple[Any, Any]]:
     return name, convert(*_fields(words, form))
 
 
+def _is_whole(text: bytes, key: Any, value: Any, run: dict[Any, Any]) -> bool:
+    """Whether the rest of the run shows that a line without a newline has lost nothing."""
+    decimals = [len(word.partition(b".")[2]) for word in text.split()]
+    if isinstance(key, tuple):  # the counts of the boxes add up to their socket's
+        both = run | {key: value}
+        boxes = both.get((*key[:3], True))
+        return boxes is not None and sum(boxes) == both.get((*key[:3], False))
+    if key == "sf_eviction_rate":  # printed as precisely as the bandwidth
+        bandwidth = run.get("gb_per_s", math.nan)
+        return decimals[-1] >= _DECIMALS or round(bandwidth, decimals[-1]) == bandwidth
+    if key in _BY_CORE:
+        cores = {len(run[other]) for other in _BY_CORE if other in run}
+        return len(value) > 1 and cores == {len(value)} and decimals[-1] >= decimals[1]
+    return key in ("gb_per_s", "seconds")  # these end in words
+
+
 def _runs(source: Source) -> list[dict[Any, Any]]:
     """A result that comes again starts the next run."""
     runs: list[dict[Any, Any]] = [{}]
@@ -90,20 +108,22 @@ def _runs(source: Source) -> list[dict[Any, Any]]:
         try:
             result = _result(text.decode(errors="replace").lower())
         except ValueError:
-            if source.ended:
+            if source.ended or not runs[0]:
                 # Until a result has been seen, this may be any text that starts with such a word.
                 kind = FormatError if runs[0] else UnknownFormat
                 raise kind(source.path, source.line,
                            f"cannot read the result in {quote(text)}") from None
-            warn(source.path, f"cut short in line {source.line}, which was left out")
-            break
-        if result and not source.ended and not text.endswith(b"/s"):
-            warn(source.path, f"line {source.line} has no newline, so its last number may be cut "
-                              "short; it was left out")
-        elif result:
-            if result[0] in runs[-1]:
-                runs.append({})
-            runs[-1][result[0]] = result[1]
+            result = "unreadable", None
+        if not result:
+            continue
+        key, value = result
+        if key in runs[-1]:
+            runs.append({})
+        if source.ended or _is_whole(text, key, value, runs[-1]):
+            runs[-1][key] = value
+        else:
+            warn(source.path, f"line {source.line} has no newline and may be cut short, so it was "
+                              "left out; add one if it is whole")
     return [run for run in runs if run]
 
 
@@ -125,6 +145,11 @@ def _counts(source: Source, run: dict[Any, Any]) -> dict[Counter, int]:
     return counts
 
 
+def _counts_evictions(run: dict[Any, Any]) -> bool:
+    """A build that counts mesh traffic on CHA counter 0 still prints that as an eviction rate."""
+    return bool(run.get("cha_control", _SF_EVICTION) & 0xff == _SF_EVICTION)
+
+
 def _trial(index: int, run: dict[Any, Any]) -> dict[str, Any]:
     row = {"trial": index, "start": 2 * index, "end": 2 * index + 1,
            "seconds": max(run.get("thread_seconds") or [math.nan]), "gb_per_s": math.nan,
@@ -134,12 +159,11 @@ def _trial(index: int, run: dict[Any, Any]) -> dict[str, Any]:
             row[key] = value
         elif not key[3]:
             row["{}_pkg{}_counter{}".format(*key)] = value
-    return row
+    return row if _counts_evictions(run) else row | {"sf_eviction_rate": math.nan}
 
 
 def _columns(counters: list[Counter], runs: list[dict[Any, Any]]) -> pd.DataFrame:
-    # A build that counts mesh traffic has something else on CHA counter 0.
-    evictions = all(run.get("cha_control", _SF_EVICTION) & 0xff == _SF_EVICTION for run in runs)
+    evictions = all(map(_counts_evictions, runs))
     return column_table([
         {"unit": unit, "socket": socket, "box": box, "event": f"counter{counter}",
          "counter": counter, "role": _ROLES.get((unit, counter)) if unit != "cha" or evictions

@@ -14,7 +14,7 @@ LOG = (ROOT / "tests/python/fixtures/mapper.log").read_text()
 
 @pytest.fixture(scope="module")
 def real():
-    return sfkit.read(data("dumps/c591-803.perfcounts.lua.gz"))
+    return sfkit.read(data("dumps/c591-803.perfcounts.lua.gz")).place_cpus(lambda cpu: cpu % 2)
 
 
 @pytest.fixture
@@ -52,13 +52,14 @@ def test_the_real_dumps_derived_figures_match_its_authors(real):
     assert round(real.derived(19, 51, by=["socket"]).set_index("socket")["read_gb_per_s"][0], 1) \
         == 57.9
     assert round(real.deltas(19, 51)["seconds"][0], 3) == 32.283
-    cpus = real.derived(19, 51, by=["unit", "box"]).query("unit == 'fixed'")
-    assert {(str(row.box), f"{row.ghz:.3f}", f"{row.ipc:.3f}") for row in cpus.itertuples()} == \
-        set(published(r"^[01] [01] (\d+) (\S+) \S+ (\S+)$"))
+    cpus = real.derived(19, 51, by=["unit", "socket", "box"]).query("unit == 'fixed'")
+    assert {(str(row.socket), str(row.box), f"{row.ghz:.3f}", f"{row.ipc:.3f}")
+            for row in cpus.itertuples()} == set(published(r"^([01]) [01] (\d+) (\S+) \S+ (\S+)$"))
 
 
 @pytest.mark.parametrize("change", [str, lambda clean: "\ufeff" + clean.replace("\n", " \r\n\r\n"),
-                                    lambda clean: clean.replace(" = ", "=")])
+                                    lambda clean: clean.replace(" = ", "="), str.rstrip,
+                                    lambda clean: clean + "-- the end"])
 def test_lua_counters_wrap_at_48_bits_and_energy_at_32(read, change):
     dump = read(change(LUA))
     assert dump.deltas()[["unit", "socket", "box", "delta"]].values.tolist() == \
@@ -68,7 +69,7 @@ def test_lua_counters_wrap_at_48_bits_and_energy_at_32(read, change):
 
 
 def test_a_lua_dump_cut_in_its_last_sample_gives_the_others(read):
-    for length in range(LUA.index("tsc[2]") + 1, len(LUA), 5):
+    for length in range(len(LUA) - 2, LUA.index("tsc[2]"), -5):
         with pytest.warns(sfkit.DumpWarning, match="cut short"):
             assert read(LUA[:length]).deltas()["delta"].tolist() == [200, 1000, 20]
 
@@ -111,14 +112,25 @@ def test_logs_that_were_joined_are_a_trial_each(read):
 
 def test_mesh_traffic_is_not_taken_for_evictions(read):
     assert "sf_evictions_per_s" in read(LOG).derived()
-    assert "sf_evictions_per_s" not in read(LOG.replace("0x40073d", "0x4003ab")).derived()
+    mesh = read(LOG.replace("0x40073d", "0x4003ab"))
+    assert "sf_evictions_per_s" not in mesh.derived()
+    assert mesh.trials()["sf_eviction_rate"].isna().all()
 
 
-def test_a_log_warns_of_a_sum_that_disagrees_and_of_a_cut_number(read):
+def test_a_log_warns_of_a_sum_that_disagrees(read):
     with pytest.warns(sfkit.DumpWarning, match="adds up to 99, but its sum_delta is 98"):
         read(LOG.replace("sum_delta 99", "sum_delta 98"))
-    with pytest.warns(sfkit.DumpWarning, match="no newline"):
-        assert "core_ipc" not in read(LOG[:LOG.index("1.2500") + 3]).trials()
+
+
+@pytest.mark.parametrize("ending, lost", [("1234.5 GB/s", 1), ("seconds to execute", 1),
+                                          ("Rate 0.012", 4), ("1.2500", 2), ("1.2500", 7),
+                                          ("44 55", 1), ("44 55", 3)])
+def test_a_logs_last_line_needs_no_newline_but_must_be_whole(read, ending, lost):
+    log = LOG[:LOG.index(ending) + len(ending)]
+    whole, unended = read(log + "\n"), read(log)
+    assert unended.trials().equals(whole.trials()) and unended.deltas().equals(whole.deltas())
+    with pytest.warns(sfkit.DumpWarning, match="no newline and may be cut short"):
+        read(log[:-lost])
 
 
 @pytest.mark.parametrize("old, new", [("1234.5 GB/s", "1234,5 GB/s"), ("1234.5 GB/s", "1 MB/s"),
