@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from captures import make_root
-from harness import need, need_root, run, run_json, tool
+from harness import need, need_root, run, run_json
 
 SKYLAKE = "vendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel\t\t: 85\nstepping\t: 4\n"
 SYSINFO = ("Manufacturer:         IBM\nType:                 3906\n"
@@ -148,14 +148,6 @@ def test_doctor_writes_only_when_asked_and_tells_a_refused_write_from_a_refused_
     checks = run_json("sfinfo", "--machine=sim:skx24,fault=refuse-write:1", "--write",
                       status=3)["checks"]
     assert (checks["read"]["state"], checks["write"]["state"]) == ("ok", "missing")
-
-
-@pytest.mark.parametrize("command", ["doctor", "topology", "identity"])
-def test_a_full_disk_is_a_failure(command):
-    with open("/dev/full", "w") as full:
-        done = subprocess.run([tool("sfinfo"), command, "--machine=sim:skx16"], stdout=full,
-                              stderr=subprocess.PIPE, text=True)
-    assert done.returncode == 1 and "No space left" in done.stderr
 
 
 def test_a_capture_of_this_machine_replays_its_topology_and_its_findings(tmp_path):

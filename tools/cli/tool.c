@@ -1,6 +1,7 @@
 #include "tools/cli/tool.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,8 +39,18 @@ static const struct cli_command *take_command(const struct cli_command *commands
     return commands;
 }
 
+/* Were stdout closed, the next file opened would take its number and receive our output, and that
+ * may be a register device. What holds the number instead still fails every read and write. */
+static void reserve_standard_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) != fd)
+            exit(CLI_FAILED);
+}
+
 int cli_main(const char *tool, const struct cli_command *commands, int argc, char **argv)
 {
+    reserve_standard_streams();
     cli.tool = cli.dump.kind = tool;
     cli.dump.command = argv;
     sf_interrupt_catch();
