@@ -1,5 +1,6 @@
 #include "pci/libpci.h"
 
+#include <dirent.h>
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -13,6 +14,8 @@
 #include "base/descriptors.h"
 #include "base/file.h"
 #include "base/system.h"
+
+#define DEVICES "/sys/bus/pci/devices"
 
 /* libpci's handlers take no context, so theirs is kept for each thread. */
 static _Thread_local struct trap {
@@ -75,13 +78,39 @@ static void scan(struct job *job)
         pci_fill_info(device, PCI_FILL_IDENT | PCI_FILL_NUMA_NODE);
 }
 
+static bool is_stray(const char *name)
+{
+    unsigned segment;
+    int length = 0;
+    return name[0] != '.' && (sscanf(name, "%8x:%*2x:%*2x.%*1d%n", &segment, &length) != 1 ||
+                              length == 0 || segment > INT_MAX);
+}
+
+/* libpci rejects a stray name too, but then loses the folder's handle and descriptor. */
+static enum sf_status check_names(const char *root, struct sf_error *err)
+{
+    char path[PATH_MAX];
+    SF_TRY(sf_path(path, err, "%s" DEVICES, root));
+    DIR *folder = opendir(path);
+    if (!folder)
+        return sf_fail_errno(err, "cannot list %s", path);
+    enum sf_status status = SF_OK;
+    for (const struct dirent *entry; status == SF_OK && (entry = readdir(folder));)
+        if (is_stray(entry->d_name))
+            status = sf_fail(err, SF_INVALID, "%s/%s is not named after a PCI function", path,
+                             entry->d_name);
+    closedir(folder);
+    return status;
+}
+
 enum sf_status sf_libpci_scan(const char *root, struct sf_pci_function **functions, size_t *count,
                               struct sf_error *err)
 {
     *functions = NULL;
     *count = 0;
-    if (!sf_system_has(root, "/sys/bus/pci/devices"))
+    if (!sf_system_has(root, DEVICES))
         return SF_OK;
+    SF_TRY(check_names(root, err));
     struct job job = { .root = root };
     SF_TRY(run(scan, &job, err));
 

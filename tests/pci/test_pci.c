@@ -2,7 +2,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -193,22 +192,17 @@ static void what_cannot_be_read_is_an_error_and_never_all_ones(void **state)
     sf_pci_free(pci);
 }
 
-/* In a child, which also takes away the folder handle that libpci cannot close on this path. */
-static void libpci_returns_its_errors_instead_of_exiting(void **state)
+static void a_damaged_tree_is_an_error_that_neither_exits_nor_leaks(void **state)
 {
     (void)state;
-    enum { RETURNED = 42 };
+    struct sf_pci *pci = sf_pci_new(test_root, NULL, false);
+    const struct sf_pci_function *functions;
+    size_t count;
+    test_put("", DEVICES "0000:3a:0a.2/class");
+    assert_fails(sf_pci_list(pci, &functions, &count, &test_err), SF_IO, "0a.2/vendor");
     test_put("", DEVICES "nonsense/vendor");
-    const pid_t child = fork();
-    if (child == 0) {
-        const struct sf_pci_function *functions;
-        const enum sf_status status =
-            sf_pci_list(sf_pci_new(test_root, NULL, false), &functions, &(size_t){ 0 }, &test_err);
-        _exit(status == SF_IO && strstr(test_err.message, "nonsense") ? RETURNED : 0);
-    }
-    int status;
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(WEXITSTATUS(status), RETURNED);
+    assert_fails(sf_pci_list(pci, &functions, &count, &test_err), SF_INVALID, "nonsense");
+    sf_pci_free(pci);
 }
 
 static void mmio_touches_exactly_the_bytes_of_its_register(void **state)
@@ -241,7 +235,7 @@ int main(void)
         rooted_test(domain_10000_is_not_domain_0),
         rooted_test(a_real_machine_with_domain_10000_lists_its_nine_functions),
         rooted_test(what_cannot_be_read_is_an_error_and_never_all_ones),
-        rooted_test(libpci_returns_its_errors_instead_of_exiting),
+        rooted_test(a_damaged_tree_is_an_error_that_neither_exits_nor_leaks),
         rooted_test(mmio_touches_exactly_the_bytes_of_its_register),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
