@@ -1,8 +1,9 @@
 import itertools
 
 import pytest
+from harness import run_json
 from ordeal import NOISES, SHAPES, as_published, map_and_compare, two_pages_long
-from published import NAMES
+from published import NAMES, path_of, stored_maps, table, wrong_lines
 
 PAGES = 48  # well past the 17 or so that span the address bits
 
@@ -30,3 +31,16 @@ def test_gain_and_prefetchers_do_not_bend_a_map(tmp_path, name, shape, keys, opt
     done, maps, wrong = map_and_compare(tmp_path, name, shape, 7, 24, keys, options)
     assert (done.returncode, maps, wrong) == (0, 24, 0), done.stderr
     assert "classic" not in done.stderr
+
+
+@pytest.mark.parametrize("part, name, sockets, access", [
+    (part, name, sockets, ("direct", "perf")[(i + j) % 2])
+    for i, (part, name) in enumerate([("hsx18", "SKX_18"), ("icx40", "ICX_40"),
+                                      ("spr60", "SPR_60"), ("gnr28", "SKX_28")])
+    for j, sockets in enumerate([1, 2, 8])])
+def test_each_generation_is_mapped_on_every_socket(tmp_path, part, name, sockets, access):
+    results = run_json("sfmap", "--machine", f"sim:{part},hash={path_of(name)},sockets={sockets}",
+                       "--access", access, "--pages", 2 * sockets, "--dir", tmp_path)
+    homes = sorted(address * sockets // (192 << 30) for address in stored_maps(tmp_path))
+    assert homes == sorted([*range(sockets)] * 2) and results["pages"] == 2 * sockets
+    assert wrong_lines(tmp_path, table(name)) == 0
