@@ -346,6 +346,19 @@ static enum sf_status take_sample(struct builder *b, struct sf_error *err)
     return json_is_true(json_object_get(trial, "continues")) ? SF_OK : finish_run(b, trial, err);
 }
 
+/* An unconfirmed event that never counted may have the wrong code, so none of its zeros stands. */
+static void void_silent_evictions(struct sf_recording *recording)
+{
+    struct sf_run *const end = recording->runs + recording->run_count;
+    for (const struct sf_run *run = recording->runs; run < end; run++)
+        if (!recording->unconfirmed || run->figures.evictions > 0)
+            return;
+    for (struct sf_run *run = recording->runs; run < end; run++) {
+        run->figures.evictions = run->figures.eviction_rate = NAN;
+        run->cha_count = 0;
+    }
+}
+
 static enum sf_status build(struct builder *b, FILE *file, const char *name, struct sf_error *err)
 {
     SF_TRY(sf_dump_reader_open(&b->reader, file, name, err));
@@ -355,8 +368,10 @@ static enum sf_status build(struct builder *b, FILE *file, const char *name, str
         SF_TRY(take_sample(b, err));
         SF_TRY(sf_dump_reader_next(&b->reader, err));
     }
-    if (b->recording->run_count > 0)
+    if (b->recording->run_count > 0) {
+        void_silent_evictions(b->recording);
         return SF_OK;
+    }
     return sf_fail(err, SF_INVALID, "%s holds no finished %s", name,
                    b->recording->of_command
                        ? "run of a command; record some with 'sfstat -c evictions --repeat N "

@@ -76,13 +76,15 @@ def trial_table(source: Source, header: Members, members: dict[int, Members], li
     evictions, l2_misses = (np.where(void, np.nan, roles.amount(role)[::2])
                             for role in ("sf_evictions", "l2_misses"))
 
+    size = table.pop("bytes").to_numpy(np.float64) if is_sftest else np.full(len(table), np.nan)
+    l2_miss_rate = divide(l2_misses, size / LINE_BYTES)
+    if any(column.get("unconfirmed") and column.get("role") == "sf_evictions"
+           for column in header["columns"]):
+        # The event may count nothing on this generation. A zero stands only if it counted in
+        # another trial, and the L2s were quiet.
+        borne_out = (evictions > 0).any() & (l2_miss_rate <= _QUIET_L2)
+        evictions[(evictions == 0) & ~borne_out] = np.nan
     if is_sftest:
-        size = table.pop("bytes").to_numpy(np.float64)
-        l2_miss_rate = divide(l2_misses, size / LINE_BYTES)
-        if any(column.get("unconfirmed") and column.get("role") == "sf_evictions"
-               for column in header["columns"]):
-            # The event may count nothing on this generation. Only quiet L2s bear out a zero.
-            evictions[(evictions == 0) & ~(l2_miss_rate <= _QUIET_L2)] = np.nan
         table.loc[["moved" in text for text in flags], "seconds"] = math.nan
         table["gb_per_s"] = divide(size, table["seconds"].to_numpy()) / 1e9
         table["sf_eviction_rate"] = divide(evictions, size / LINE_BYTES)

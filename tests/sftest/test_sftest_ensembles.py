@@ -164,9 +164,10 @@ def test_every_generation_counts_over_every_access_path(part, slices, sockets, a
     if part == "hsx":
         assert trial["sf_eviction_rate"] is None
         assert any("SF_EVICTION" in str(lack["events"]) for lack in results["not_counted"])
+    elif part == "spr":
+        assert trial["sf_eviction_rate"] is None and results["unconfirmed"] == ["SF_EVICTION"]
     else:
-        assert trial["sf_eviction_rate"] < 0.001
-        assert ("SF_EVICTION" in str(results["unconfirmed"])) == (part == "spr")
+        assert trial["sf_eviction_rate"] < 0.001 and not results["unconfirmed"]
 
 
 def test_perf_and_the_registers_count_the_same_evictions():
@@ -190,13 +191,18 @@ def test_other_load_is_flagged_and_our_own_evictions_are_not(skylake):
     assert all(trial["flags"] == ["disturbed"] and trial["gb_per_s"] > 0 for trial in trials)
 
 
-def test_an_unconfirmed_event_that_stays_silent_while_the_l2s_miss_is_not_a_zero(tmp_path):
-    work = ["--trials", 6, "--passes", 20]
-    silent = measure("sim:spr60", *work, "-o", tmp_path / "dump")["trials"]
-    working = measure("sim:spr60,sf_event=1", *work)["trials"]
-    assert max(rates(working)) > 0.01
-    assert [rate is None for rate in rates(silent)] == [rate > 0.001 for rate in rates(working)]
-    assert run_json("sftest", "explain", tmp_path / "dump")["cause"] == "unknown"
+def test_an_unconfirmed_event_gives_a_zero_only_if_it_counted_in_another_trial(tmp_path):
+    work = ["--trials", 6, "--passes", 20, "--threads", 44]
+    working = rates(measure("sim:spr60,sf_event=1", *work)["trials"])
+    assert min(working) == 0 and max(working) > 0.001
+
+    silent = measure("sim:spr60", *work, "-o", tmp_path / "dump")
+    explained = run_json("sftest", "explain", tmp_path / "dump")
+    for trial in silent["trials"] + explained["trials"]:
+        assert trial["sf_eviction_rate"] is None and trial["cha_evictions"] is None
+    assert silent["summary"]["evicting"] is None and explained["cause"] == "unknown"
+    text = run("sftest", "--machine", "sim:spr60", "--trials", 2, "--threads", 2).stdout
+    assert "Evictions: unknown" in text and "evictions a line" not in text
 
 
 def test_under_sub_numa_clustering_the_default_is_one_cluster():

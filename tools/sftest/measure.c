@@ -229,7 +229,7 @@ static enum sf_status take_result(void *context, const struct sf_result *result,
 
 static enum sf_status print_results(struct session *session, struct sf_error *err)
 {
-    SF_TRY(summarise(session->results, err));
+    SF_TRY(summarise(session, err));
     if (!cli.json)
         return show_summary(session->results, given.verbose, err);
     bool simulated = session->platform->machine->is.simulated;

@@ -39,7 +39,7 @@ enum sf_status record_end(const struct session *session, enum sf_status outcome,
                           struct sf_error *err);
 
 /* summarise.c: adds "summary", with --pick "before_summary", and "slow" to each trial. */
-enum sf_status summarise(json_t *results, struct sf_error *err);
+enum sf_status summarise(struct session *session, struct sf_error *err);
 
 /* show_trial.c and show_summary.c */
 void show_setup(const json_t *results);

@@ -279,6 +279,8 @@ enum sf_status show_summary(const json_t *results, bool in_full, struct sf_error
     SF_TRY(json_array_size(sides.at[0].trials) == 1 ? show_only_trial(&sides, err)
                                                     : show_ensemble(&sides, in_full, err));
     char shares[128];
+    if (true_at(results, "evictions_silent"))
+        say("Evictions: unknown, as the unconfirmed event counted nothing; go by the L2 misses");
     if (count_at(&sides, "disturbed") > 0)
         say("Disturbed: %s ran beside other load, which is in their figures",
             format_shares(shares, &sides, "disturbed"));

@@ -96,11 +96,44 @@ static enum sf_status add_summary(json_t *results, const char *name, json_t *tri
     return SF_OK;
 }
 
-/* Before and after share one yardstick, or an ensemble that is slow throughout would look well. */
-enum sf_status summarise(json_t *results, struct sf_error *err)
+static void void_evictions(json_t *trials)
 {
-    json_t *trials = json_object_get(results, "trials");
-    json_t *before = json_object_get(results, "before");
+    size_t i;
+    json_t *trial;
+    json_array_foreach (trials, i, trial) {
+        json_object_set_new(trial, "sf_eviction_rate", json_null());
+        json_object_set_new(trial, "cha_evictions", json_null());
+    }
+}
+
+static bool any_evictions(const json_t *trials)
+{
+    for (size_t i = 0; i < json_array_size(trials); i++)
+        if (number_at(json_array_get(trials, i), "sf_eviction_rate") > 0)
+            return true;
+    return false;
+}
+
+/* An unconfirmed event that never counted may have the wrong code, so none of its zeros stands. */
+static void void_silent_evictions(struct session *session)
+{
+    if (any_evictions(session->trials) || any_evictions(session->before))
+        return;
+    for (size_t i = 0; i < session->events.count; i++) {
+        const struct sf_event *event = &session->events.events[i];
+        if (event->role == SF_ROLE_SF_EVICTIONS && event->unconfirmed) {
+            void_evictions(session->trials);
+            void_evictions(session->before);
+            json_object_set_new(session->results, "evictions_silent", json_true());
+        }
+    }
+}
+
+/* Before and after share one yardstick, or an ensemble that is slow throughout would look well. */
+enum sf_status summarise(struct session *session, struct sf_error *err)
+{
+    json_t *results = session->results, *trials = session->trials, *before = session->before;
+    void_silent_evictions(session);
     struct sf_spread these, those;
     SF_TRY(spread_at(trials, "seconds", &these, err));
     SF_TRY(spread_at(before, "seconds", &those, err));
