@@ -5,7 +5,7 @@
 
 #include "snoop/statistics.h"
 
-/* A longer run gathers more background, so it is the evictions a second that must stand out. */
+/* Times the quick runs' evictions. */
 #define STANDING_OUT 1.25
 /* The most that one eviction can cost: a core waits, alone, for the line to come from memory. */
 #define WORST_SECONDS_AN_EVICTION 200e-9
@@ -27,15 +27,21 @@ enum sf_cause sf_verdict_cause(const struct sf_verdict *verdict, const struct sf
 {
     if (!is_slow(verdict, run))
         return SF_CAUSE_NONE;
-    double usual = verdict->quick_evictions_per_s * run->figures.seconds;
-    if (isnan(run->figures.evictions) || isnan(usual))
+    const struct sf_figures *figures = &run->figures;
+    double usual = verdict->quick_evictions, quick = verdict->quick_seconds;
+    if (isnan(figures->evictions) || isnan(usual))
         return SF_CAUSE_UNKNOWN;
-    double lost = run->figures.seconds - verdict->quick_seconds;
-    if (run->figures.evictions <= STANDING_OUT * usual ||
-        (run->figures.evictions - usual) * WORST_SECONDS_AN_EVICTION < SHARE_OF_LOSS * lost)
+    /* The quick runs paid for their own evictions, which limits the price as well. */
+    double price = fmin(WORST_SECONDS_AN_EVICTION, quick / usual);
+    if ((figures->evictions - usual) * price < SHARE_OF_LOSS * (figures->seconds - quick))
         return SF_CAUSE_OTHER;
-    /* The evictions are the whole socket's, so they may have been the other load's. */
-    return run->figures.flags & SF_FLAG_DISTURBED ? SF_CAUSE_UNKNOWN : SF_CAUSE_FILTER;
+
+    /* The evictions are the whole socket's. A trial is flagged if there was other load, but a
+     * command is not, and a longer run gathers more of that load's evictions. */
+    if (isnan(run->passes))
+        usual *= figures->seconds / quick;
+    bool own = figures->evictions > STANDING_OUT * usual && !(figures->flags & SF_FLAG_DISTURBED);
+    return own ? SF_CAUSE_FILTER : SF_CAUSE_UNKNOWN;
 }
 
 static void find_yardsticks(const struct sf_recording *recording, double *seconds,
@@ -51,12 +57,10 @@ static void find_yardsticks(const struct sf_recording *recording, double *second
     verdict->compared = times.count;
     verdict->quick_seconds = sf_quick_seconds(times);
 
-    for (size_t i = 0; i < count; i++) {
-        const struct sf_run *run = &recording->runs[i];
-        evictions[i] =
-            run->failed || is_slow(verdict, run) ? NAN : evictions[i] / run->figures.seconds;
-    }
-    verdict->quick_evictions_per_s = sf_spread_of(evictions, count).median;
+    for (size_t i = 0; i < count; i++)
+        if (recording->runs[i].failed || is_slow(verdict, &recording->runs[i]))
+            evictions[i] = NAN;
+    verdict->quick_evictions = sf_spread_of(evictions, count).median;
 }
 
 enum sf_status sf_verdict_reach(const struct sf_recording *recording, struct sf_verdict *out,
@@ -74,6 +78,7 @@ enum sf_status sf_verdict_reach(const struct sf_recording *recording, struct sf_
         out->slow += cause != SF_CAUSE_NONE;
         out->by_filter += cause == SF_CAUSE_FILTER;
         out->by_other += cause == SF_CAUSE_OTHER;
+        out->rated += !isnan(recording->runs[i].figures.eviction_rate);
         out->evicting += recording->runs[i].figures.eviction_rate > SF_EVICTING_RATE;
     }
     if (out->by_filter)

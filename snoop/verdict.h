@@ -15,13 +15,14 @@ const char *sf_cause_name(enum sf_cause cause); /* "snoop_filter", "other", …;
 
 struct sf_verdict {
     enum sf_cause cause;
-    size_t compared;              /* the runs that did not fail */
-    size_t slow;                  /* of those */
-    size_t by_filter, by_other;   /* of the slow ones; the rest had no counts */
-    size_t evicting;              /* slow or not, with over SF_EVICTING_RATE evictions a line */
-    double quick_seconds;         /* NaN if every run failed */
-    double quick_evictions_per_s; /* the median of the runs that were not slow */
-    double correlation;           /* of evictions and time */
+    size_t compared;            /* the runs that did not fail */
+    size_t slow;                /* of those */
+    size_t by_filter, by_other; /* of the slow ones; of the rest we cannot tell */
+    size_t rated;               /* the runs, slow or not, whose evictions a line are known */
+    size_t evicting;            /* of those, with over SF_EVICTING_RATE evictions a line */
+    double quick_seconds;       /* NaN if every run failed */
+    double quick_evictions;     /* the median of the runs that were not slow */
+    double correlation;         /* of evictions and time */
 };
 
 enum sf_status sf_verdict_reach(const struct sf_recording *recording, struct sf_verdict *out,

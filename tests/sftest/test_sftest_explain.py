@@ -95,6 +95,14 @@ def test_a_wrong_model_changes_the_prediction_and_not_the_verdict(skylake):
     assert explained["cause"] == "snoop_filter"
 
 
+def test_the_filter_is_blamed_even_if_the_quickest_trials_evict_too(tmp_path):
+    """With two ways fewer, every draw overfills sets. Nothing else slows a simulated trial."""
+    run("sftest", "--machine", "sim:skx24,sf_ways=10", "--trials", 12, "-o", tmp_path / "dump")
+    explained = run_json("sftest", "explain", tmp_path / "dump")
+    assert explained["evicting"] == 12
+    assert explained["slow_by_snoop_filter"] == explained["slow"] > 3
+
+
 def test_another_processors_table_and_a_missing_trial_are_refused(skylake):
     dump = skylake[0] / "dump"
     done = run("sftest", "explain", dump, "--hash", published.path_of("SKX_28"), status=2)
@@ -118,7 +126,8 @@ QUICK = [(1.0, 1000), (1.01, 1200), (1.02, 900)]
     (QUICK + [(1.4, 90_000_000)], "snoop_filter", "the snoop filter made 1 of the 1"),
     (QUICK + [(1.4, 1400)], "other", "did not make"),
     (QUICK + [(1.4, 100_000)], "other", "did not make"),
-    ([(1.0, 50_000_000), (1.0, 50_000_000), (2.0, 100_000_000)], "other", "did not make"),
+    ([(1.0, 50_000_000), (1.0, 50_000_000), (2.0, 51_000_000)], "other", "did not make"),
+    ([(1.0, 50_000_000), (1.0, 50_000_000), (2.0, 100_000_000)], "unknown", "cannot tell"),
     (QUICK + [(1.4, 90_000_000), (1.5, 1000)], "mixed", "made 1 of the 2"),
     (QUICK + [(0.01, 0, {"exit_status": 139})], "none", "no run stands out"),
     (QUICK[:1], "unknown", "two finished runs")])
@@ -133,7 +142,8 @@ def test_a_commands_slow_runs_are_blamed_on_the_filter_only_if_evictions_account
 
 def test_without_sound_counts_it_cannot_tell():
     runs = QUICK + [(1.4, 90_000_000)]
-    assert explain(command_dump(runs, role="lookups"))["cause"] == "unknown"
+    uncounted = explain(command_dump(runs, role="lookups"))
+    assert (uncounted["cause"], uncounted["evicting"]) == ("unknown", None)
     for flag in "reprogrammed", "disturbed":
         lines = command_dump(runs)
         lines[-1]["flags"] = [flag]

@@ -199,15 +199,16 @@ static json_t *describe_verdict(const struct inquiry *inquiry)
 {
     const struct sf_recording *recording = &inquiry->recording;
     const struct sf_verdict *verdict = &inquiry->verdict;
-    return json_pack(
-        "{sb ss sO? sb sb ss sI sI sI sI sI so so s[]}", "simulated", recording->simulated, "kind",
-        recording->of_command ? "sfstat" : "sftest", "machine",
-        json_object_get(recording->header, "machine"), "complete", recording->complete,
-        "unconfirmed", recording->unconfirmed, "cause", sf_cause_name(verdict->cause), "compared",
-        (json_int_t)verdict->compared, "slow", (json_int_t)verdict->slow, "slow_by_snoop_filter",
-        (json_int_t)verdict->by_filter, "slow_by_other", (json_int_t)verdict->by_other, "evicting",
-        (json_int_t)verdict->evicting, "quick_seconds", sf_json_real(verdict->quick_seconds),
-        "correlation", sf_json_real(verdict->correlation), "trials");
+    return json_pack("{sb ss sO? sb sb ss sI sI sI sI so so so s[]}", "simulated",
+                     recording->simulated, "kind", recording->of_command ? "sfstat" : "sftest",
+                     "machine", json_object_get(recording->header, "machine"), "complete",
+                     recording->complete, "unconfirmed", recording->unconfirmed, "cause",
+                     sf_cause_name(verdict->cause), "compared", (json_int_t)verdict->compared,
+                     "slow", (json_int_t)verdict->slow, "slow_by_snoop_filter",
+                     (json_int_t)verdict->by_filter, "slow_by_other", (json_int_t)verdict->by_other,
+                     "evicting", count_value(verdict->rated ? (double)verdict->evicting : NAN),
+                     "quick_seconds", sf_json_real(verdict->quick_seconds), "correlation",
+                     sf_json_real(verdict->correlation), "trials");
 }
 
 static enum sf_status explain(struct inquiry *inquiry, const char *path, struct sf_error *err)

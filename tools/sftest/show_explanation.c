@@ -12,8 +12,9 @@ enum { SHORT_ROWS = 20, SHORT_RANGES = 3 };
 
 struct view {
     const json_t *explanation, *trials;
-    const char *noun;     /* "trial" or "run" */
-    const char *measured; /* "simulated" where that is what it was */
+    const char *noun;                            /* "trial" or "run" */
+    const char *measured;                        /* "simulated" where that is what it was */
+    const char *predicted_title, *predicted_key; /* nobody knows how many passes a command made */
     bool of_command, in_full;
 };
 
@@ -67,10 +68,11 @@ static void show_cause(const struct view *view)
             "account for the time.",
             other, slow);
     if (unknown > 0)
-        say("%s tell for %.0f of the %.0f: that takes evictions counted on an undisturbed "
-            "socket%s.",
+        say("%s tell for %.0f of the %.0f: that takes evictions that are counted%s on an "
+            "undisturbed "
+            "socket, and that stand out from the quick %ss'.",
             unknown == slow ? "Verdict: cannot" : "Cannot", unknown, slow,
-            view->of_command ? ", with sfstat -c evictions" : "");
+            view->of_command ? " (sfstat -c evictions)" : "", view->noun);
 }
 
 static void show_evidence(const struct view *view)
@@ -106,18 +108,18 @@ static int slowest_first(const void *left, const void *right)
            (number_at(a, "index") < number_at(b, "index"));
 }
 
-static void add_trial_row(struct sf_table *table, const json_t *trial)
+static void add_trial_row(const struct view *view, struct sf_table *table, const json_t *trial)
 {
     const json_t *predicted = json_object_get(trial, "predicted");
+    if (number_at(predicted, "unknown_lines") > 0)
+        predicted = NULL;
     char flags[96];
     sf_table_cell(table, "%.0f%s", number_at(trial, "index"),
                   true_at(trial, "picked") ? " picked" : "");
     sf_table_real(table, 1e3 * number_at(trial, "seconds"), 3);
     sf_table_real(table, number_at(trial, "sf_evictions"), 0);
-    sf_table_real(table, number_at(predicted, "evictions"), 0);
-    sf_table_real(
-        table,
-        number_at(predicted, "unknown_lines") > 0 ? NAN : number_at(predicted, "overfull_sets"), 0);
+    sf_table_real(table, number_at(predicted, view->predicted_key), 0);
+    sf_table_real(table, number_at(predicted, "overfull_sets"), 0);
     sf_table_cell(table, "%s",
                   true_at(trial, "failed") ? "failed"
                   : true_at(trial, "slow") ? text_at(trial, "cause")
@@ -136,12 +138,11 @@ static enum sf_status show_trials(const struct view *view, struct sf_error *err)
     qsort(order, count, sizeof(json_t *), slowest_first);
 
     char titles[160];
-    snprintf(titles, sizeof titles,
-             "<%s|time, ms|%s evictions|predicted evictions|predicted overfull sets|<cause|<",
-             view->noun, view->measured);
+    snprintf(titles, sizeof titles, "<%s|time, ms|%s evictions|%s|predicted overfull sets|<cause|<",
+             view->noun, view->measured, view->predicted_title);
     struct sf_table *table = sf_table_new(titles);
     for (size_t i = 0; i < rows_to_show(view, count); i++)
-        add_trial_row(table, order[i]);
+        add_trial_row(view, table, order[i]);
     free(order);
     return finish_table(view, table, count, err);
 }
@@ -171,10 +172,9 @@ static enum sf_status show_chas(const struct view *view, const json_t *measured,
     if (count == 0)
         return SF_OK;
     char titles[160];
-    snprintf(titles, sizeof titles, "CHA|%s evictions%s", view->measured,
-             !predicted         ? ""
-             : view->of_command ? "|predicted a pass|lines|predicted overfull sets|<"
-                                : "|predicted evictions|lines|predicted overfull sets|<");
+    snprintf(titles, sizeof titles,
+             predicted ? "CHA|%s evictions|%s|lines|predicted overfull sets|<" : "CHA|%s evictions",
+             view->measured, view->predicted_title);
     struct sf_table *table = sf_table_new(titles);
     for (size_t box = 0; box < count; box++) {
         const json_t *cha = json_array_get(predicted, box);
@@ -182,7 +182,7 @@ static enum sf_status show_chas(const struct view *view, const json_t *measured,
         sf_table_real(table, as_number(json_array_get(measured, box)), 0);
         if (!cha)
             continue;
-        sf_table_real(table, number_at(cha, view->of_command ? "caught_lines" : "evictions"), 0);
+        sf_table_real(table, number_at(cha, view->predicted_key), 0);
         sf_table_real(table, number_at(cha, "lines"), 0);
         sf_table_real(table, number_at(cha, "overfull_sets"), 0);
         add_ranges(view, table, json_object_get(cha, "sets"));
@@ -246,6 +246,8 @@ enum sf_status show_explanation(const json_t *explanation, bool in_full, struct 
         .trials = json_object_get(explanation, "trials"),
         .noun = of_command ? "run" : "trial",
         .measured = true_at(explanation, "simulated") ? "simulated" : "measured",
+        .predicted_title = of_command ? "predicted a pass" : "predicted evictions",
+        .predicted_key = of_command ? "caught_lines" : "evictions",
         .of_command = of_command,
         .in_full = in_full,
     };
