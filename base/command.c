@@ -1,6 +1,7 @@
 #include "base/command.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -43,6 +44,7 @@ enum sf_status sf_command_prepare(struct sf_command *command, struct sf_error *e
 {
     int gate[2];
     sf_caller_uid(); /* looks the caller up now: that is not safe in the child of threads */
+    signal(SIGCHLD, SIG_DFL); /* if our parent left it ignored, the exit status would be lost */
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, gate) != 0)
         return sf_fail_errno(err, "cannot start %s", command->argv[0]);
     command->pid = fork();

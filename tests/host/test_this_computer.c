@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -209,6 +210,7 @@ static void a_command_gets_back_the_limit_and_the_cpus_that_we_started_with(void
     snprintf(script, sizeof script, "test $(ulimit -n) = 64 && test $(env -i nproc) = %zu",
              allowed_count);
     struct sf_command command = { .argv = (char *[]){ "sh", "-c", script, NULL } };
+    signal(SIGCHLD, SIG_IGN); /* as some launchers leave it */
     assert_ok(sf_command_prepare(&command, &test_err));
     assert_ok(sf_command_start(&command, &test_err));
     assert_int_equal(sf_command_wait(&command), 0);
