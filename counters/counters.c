@@ -145,6 +145,7 @@ static enum sf_status start(struct sf_counters *counters, const struct sf_perf_t
             SF_TRY(sf_turn_program(sf_session_turn(session, r, set), platform, err));
         if (!task || !task->on_exec || counters->readers[r].socket_wide)
             SF_TRY(sf_turn_enable(sf_session_turn(session, r, 0), platform->machine, true, err));
+        SF_TRY(sf_turn_check_started(sf_session_turn(session, r, 0), platform->machine, err));
     }
     return SF_OK;
 }

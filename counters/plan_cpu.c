@@ -112,6 +112,18 @@ static bool every_set_fits(const struct job *job, uint32_t taken)
     return true;
 }
 
+static enum sf_status check_sharing(const struct job *job, struct sf_error *err)
+{
+    struct sf_error why = { .message = "there is no 'cpu' PMU" };
+    if (job->platform->discovery->units[SF_UNIT_CORE].pmu_count > 0 &&
+        sf_machine_check(job->platform->machine, SF_NEED_PERF_CPU_WIDE, &why) == SF_OK)
+        return SF_OK;
+    return sf_fail(err, SF_BUSY,
+                   "only perf_event can share a counter of CPU %d with the NMI watchdog, or with "
+                   "TSX unless MSR 0x%x shows that it is free, but %s",
+                   job->cpu, SF_MSR_TSX_FORCE_ABORT, why.message);
+}
+
 static enum sf_status work_around_holders(struct job *job, struct sf_error *err)
 {
     struct holders held = { 0 };
@@ -121,11 +133,8 @@ static enum sf_status work_around_holders(struct job *job, struct sf_error *err)
     job->cycles_by_aperf = contested == field_of(CYCLES) && job->aperf_serves;
     job->by_perf = (contested && !job->cycles_by_aperf) || (job->wants_general && held.kernels) ||
                    !every_set_fits(job, held.tsx);
-    if (job->by_perf && job->platform->discovery->units[SF_UNIT_CORE].pmu_count == 0)
-        return sf_fail(err, SF_BUSY,
-                       "a counter of CPU %d is taken (by the NMI watchdog, or for TSX?), and "
-                       "perf_event has no 'cpu' PMU to share it through",
-                       job->cpu);
+    if (job->by_perf)
+        SF_TRY(check_sharing(job, err));
 
     /* Through perf_event we cannot say which counters to leave alone. */
     const bool room = !job->by_perf && every_set_fits(job, held.others | held.tsx);

@@ -184,6 +184,26 @@ enum sf_status sf_turn_enable(struct sf_turn *turn, struct sf_machine *machine, 
     return SF_OK;
 }
 
+/* The kernel accepts a group that fits only without the watchdog, and then never runs it. */
+enum sf_status sf_turn_check_started(struct sf_turn *turn, struct sf_machine *machine,
+                                     struct sf_error *err)
+{
+    for (size_t g = 0; g < turn->group_count; g++) {
+        struct sf_group *group = &turn->groups[g];
+        if (group->target.pid != -1) /* a task's runs only when the task does */
+            continue;
+        SF_TRY(sf_machine_read_perf(machine, group->open, group->count, turn->scratch,
+                                    &group->times, err));
+        if (group->times.enabled_ns > 0 && group->times.running_ns == 0)
+            return sf_fail(
+                err, SF_BUSY,
+                "the kernel has too few free counters on CPU %d for %s and its group; "
+                "the NMI watchdog or another perf user holds one, so count fewer at once",
+                group->target.cpu, group->name);
+    }
+    return SF_OK;
+}
+
 static enum sf_status check_groups(struct sf_turn *turn, struct sf_error *err)
 {
     enum sf_status status = SF_OK;

@@ -62,6 +62,9 @@ enum sf_status sf_turn_program(struct sf_turn *turn, const struct sf_platform *p
                                struct sf_error *err);
 enum sf_status sf_turn_enable(struct sf_turn *turn, struct sf_machine *machine, bool on,
                               struct sf_error *err);
+/* Just after enabling: SF_BUSY if the kernel has no room for a group. */
+enum sf_status sf_turn_check_started(struct sf_turn *turn, struct sf_machine *machine,
+                                     struct sf_error *err);
 enum sf_status sf_turn_read(struct sf_turn *turn, struct sf_machine *machine, uint64_t *values,
                             struct sf_error *err);
 enum sf_status sf_turn_check(struct sf_turn *turn, struct sf_machine *machine,

@@ -258,6 +258,15 @@ static void user_cycles_beside_the_watchdog_send_the_whole_cpu_through_perf(void
     assert_untouched();
 }
 
+static void a_set_that_cannot_fit_beside_the_watchdog_is_refused_at_the_start(void **state)
+{
+    (void)state;
+    rig_machine("skx4,smt=2,lockdown=1");
+    assert_fails(rig_start("loads,l2-fills,l2-misses,branches,cycles:u"), SF_BUSY, "too few free");
+    rig_machine("skx4,msr=safe,root=0,perf=0");
+    assert_fails(rig_start("cycles:u"), SF_BUSY, "watchdog");
+}
+
 static void a_watchdog_on_a_general_counter_is_left_alone(void **state)
 {
     (void)state;
@@ -557,6 +566,7 @@ int main(void)
         rig_test(cycles_are_counted_beside_the_watchdog_without_perf),
         rig_test(the_counter_that_tsx_spoils_is_used_only_through_the_kernel),
         rig_test(user_cycles_beside_the_watchdog_send_the_whole_cpu_through_perf),
+        rig_test(a_set_that_cannot_fit_beside_the_watchdog_is_refused_at_the_start),
         rig_test(a_watchdog_on_a_general_counter_is_left_alone),
         rig_test(a_counter_that_the_kernel_takes_meanwhile_is_not_taken_back),
         rig_test(another_programs_counters_are_refused_unless_forced),

@@ -71,7 +71,7 @@ static enum sf_status print_table(const struct sf_platform *platform,
     SF_TRY(sf_table_print(table, stdout, err));
     for (size_t i = 0; i < checks->count && checks->at[i].socket == checks->at[0].socket; i++)
         if (checks->at[i].verdict == SF_CHECK_SKIPPED)
-            cli_note("skipped %s", checks->at[i].reason.message);
+            cli_note("skipped: %s", checks->at[i].reason.message);
     return SF_OK;
 }
 
