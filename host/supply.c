@@ -134,7 +134,7 @@ size_t sf_supply_of_mappings(void)
 }
 
 static enum sf_status fail_hugetlb(size_t page_bytes, int node, const char *where, size_t needed,
-                                   size_t had, struct sf_error *err)
+                                   size_t wanted, size_t had, struct sf_error *err)
 {
     char folder[96], size[24];
     sf_format_size(size, page_bytes);
@@ -152,10 +152,13 @@ static enum sf_status fail_hugetlb(size_t page_bytes, int node, const char *wher
                        "huge pages of %s%s: %zu needed, %zu free, but the kernel gave only %zu; "
                        "raise the hugetlb limit of this job's or container's cgroup",
                        size, where, needed, unused, had);
+    char which[48] = "them";
+    if (wanted > needed)
+        snprintf(which, sizeof which, "a full pool of %zu", wanted);
     return sf_fail(err, SF_UNAVAILABLE,
-                   "huge pages of %s%s: %zu needed, %zu free; reserve them with "
+                   "huge pages of %s%s: %zu needed, %zu free; reserve %s with "
                    "'echo %" PRIu64 " | sudo tee %s/nr_hugepages'",
-                   size, where, needed, unused, reserved + needed - unused, folder);
+                   size, where, needed, unused, which, reserved + wanted - unused, folder);
 }
 
 enum sf_status sf_supply_fail(const struct sf_page_request *request, size_t needed, size_t had,
@@ -166,7 +169,8 @@ enum sf_status sf_supply_fail(const struct sf_page_request *request, size_t need
     if (request->node >= 0)
         snprintf(where, sizeof where, " on node %d", request->node);
     if (request->size == SF_PAGE_2M || request->size == SF_PAGE_1G)
-        return fail_hugetlb(page_bytes, request->node, where, needed, had, err);
+        return fail_hugetlb(page_bytes, request->node, where, needed,
+                            request->count > needed ? request->count : needed, had, err);
 
     uint64_t room = sf_supply_of_memory(request->node);
     if (request->size == SF_PAGE_THP && room / page_bytes >= needed)

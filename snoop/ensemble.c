@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/interrupt.h"
+#include "base/parse.h"
 #include "snoop/pick.h"
 
 enum { DEFAULT_TRIALS = 10, PICKING_FACTOR = 4, DRAWING_FACTOR = 16 };
@@ -29,6 +30,32 @@ static size_t pool_pages(const struct sf_ensemble *ensemble)
     return wanted > needed ? wanted : needed;
 }
 
+static enum sf_status get_pool(struct sf_ensemble *ensemble, const struct sf_workload *workload,
+                               struct sf_error *err)
+{
+    SF_PROBE("fault in the pool");
+    const struct sf_plan *plan = &ensemble->plan;
+    size_t needed = ensemble->pages_a_trial, wanted = ensemble->pages_wanted;
+    if (wanted < needed + plan->pick)
+        return sf_fail(err, SF_INVALID, "a pool of %zu pages is too small: a trial takes %zu%s",
+                       wanted, needed, plan->pick ? ", and picking needs spares" : "");
+    char size[24], limit[24];
+    uint64_t bytes = wanted * sf_page_bytes(plan->page_size);
+    uint64_t memory = sf_workload_memory(workload, &ensemble->machine->is.topology);
+    if ((plan->pool_bytes || plan->pool_factor) && memory && bytes > memory)
+        return sf_fail(err, SF_INVALID, "a pool of %s is more than the %s of memory here",
+                       sf_format_size(size, bytes), sf_format_size(limit, memory));
+
+    /* More small pages than a process may have mappings could not all be drawn. */
+    struct sf_page_request request = { .size = plan->page_size, .count = wanted };
+    if (!plan->pool_bytes || plan->page_size == SF_PAGE_4K)
+        request.at_least = plan->pick ? least(2 * needed, wanted) : needed;
+    enum sf_status status =
+        sf_workload_get_pages(workload, ensemble->machine, request, plan->or_transparent,
+                              &ensemble->pool, &ensemble->shortage);
+    return status == SF_OK ? SF_OK : sf_fail(err, status, "%s", ensemble->shortage.message);
+}
+
 enum sf_status sf_ensemble_open(struct sf_ensemble *ensemble, struct sf_machine *machine,
                                 const struct sf_workload *workload, const struct sf_plan *plan,
                                 struct sf_error *err)
@@ -50,15 +77,8 @@ enum sf_status sf_ensemble_open(struct sf_ensemble *ensemble, struct sf_machine 
     if (ensemble->plan.trials > SF_MAX_TRIALS)
         return sf_fail(err, SF_INVALID, "%" PRIu64 " trials are more than the limit of %d",
                        ensemble->plan.trials, SF_MAX_TRIALS);
-
-    SF_PROBE("fault in the pool");
-    struct sf_page_request request = { .size = plan->page_size, .count = pool_pages(ensemble) };
-    if (request.count < needed + plan->pick)
-        return sf_fail(err, SF_INVALID, "a pool of %zu pages is too small: a trial takes %zu%s",
-                       request.count, needed, plan->pick ? ", and picking needs spares" : "");
-    request.at_least = plan->pick ? least(2 * needed, request.count) : needed;
-    return sf_workload_get_pages(workload, machine, request, plan->or_transparent, &ensemble->pool,
-                                 err);
+    ensemble->pages_wanted = pool_pages(ensemble);
+    return get_pool(ensemble, workload, err);
 }
 
 void sf_ensemble_close(struct sf_ensemble *ensemble)

@@ -12,7 +12,7 @@ struct sf_plan {
     enum sf_page_size page_size;
     bool or_transparent;  /* see sf_workload_get_pages() */
     uint64_t pool_factor; /* pages in the pool for each that a trial uses; 0 for the default */
-    uint64_t pool_bytes;  /* or the pool's size outright */
+    uint64_t pool_bytes;  /* or the pool's size outright, which must then be had */
     uint64_t offset_step; /* if non-zero, trials sweep the array's start over multiples of this */
     bool pick;
 };
@@ -21,9 +21,11 @@ struct sf_ensemble {
     struct sf_machine *machine;
     struct sf_plan plan; /* with `trials` filled in */
     struct sf_pages *pool;
-    uint64_t bytes;        /* of the array */
-    size_t pages_a_trial;  /* the pool's leading slots */
-    uint64_t offset_count; /* at which the array fits into them; 1 without a sweep */
+    size_t pages_wanted;      /* in the pool */
+    struct sf_error shortage; /* why they are not of the planned size, if they are not */
+    uint64_t bytes;           /* of the array */
+    size_t pages_a_trial;     /* the pool's leading slots */
+    uint64_t offset_count;    /* at which the array fits into them; 1 without a sweep */
     struct sf_random random;
 };
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/interrupt.h"
 #include "base/parse.h"
 #include "snoop/places.h"
 
@@ -210,6 +211,8 @@ enum sf_status sf_workload_get_pages(const struct sf_workload *workload, struct 
         request.size = SF_PAGE_THP;
         if (sf_machine_get_pages(machine, &request, out, NULL) == SF_OK)
             status = SF_OK;
+        else if (sf_interrupt_signal())
+            status = sf_failure(sf_interrupt_check(err));
     }
     sf_machine_pin(machine, -1, NULL);
     return status;

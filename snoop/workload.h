@@ -31,7 +31,8 @@ static inline uint64_t sf_workload_bytes(const struct sf_workload *workload)
 uint64_t sf_workload_memory(const struct sf_workload *workload, const struct sf_topology *topology);
 
 /* Faults pages in near the workload's CPUs, whatever request.node says. With `or_transparent`, too
- * few reserved huge pages give transparent ones, as (*out)->size then shows. */
+ * few reserved huge pages give transparent ones, as (*out)->size then shows, and `err` still says
+ * how to reserve them. */
 enum sf_status sf_workload_get_pages(const struct sf_workload *workload, struct sf_machine *machine,
                                      struct sf_page_request request, bool or_transparent,
                                      struct sf_pages **out, struct sf_error *err);

@@ -280,6 +280,7 @@ def test_a_signal_summarises_the_finished_trials_and_marks_the_dump(stop, tmp_pa
     ("--passes 99999999999999", "--passes"), ("--kernel dgemm", "reduction"),
     ("--offsets --pick", "--pick"), ("--offsets --page-size 4K", "1 GiB"),
     ("--offset-step 100", "64 bytes"), ("--offset-step 64", "limit"), ("--pool 4M", "too small"),
+    ("--pool 10T", "of memory here"), ("--bytes 1G --pool-factor 64", "of memory here"),
     ("--pick --pool-factor 1", "spares"), ("--cpus 0,24", "one socket"),
     ("--events SF_EVICTON", "SF_EVICTION"), ("explian", "explian")])
 def test_absurd_requests_are_refused_and_leave_no_file(arguments, words, tmp_path):

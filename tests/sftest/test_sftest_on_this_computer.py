@@ -37,15 +37,24 @@ def test_each_kernel_runs_and_its_bandwidth_is_its_bytes_over_its_time(kernel):
         assert trial["gb_per_s"] == pytest.approx(65536 * 20 / trial["thread_seconds"][0] / 1e9)
 
 
-def test_reserved_pages_are_drawn_anew_and_a_shortage_names_its_remedy():
+def test_reserved_pages_are_drawn_anew():
     work = ["--threads", 1, "--passes", 2, "--page-size", "2M"]
     with huge_pages(6):
         trials = run_json("sftest", *work, "--bytes", "3M")["trials"]
-        done = run("sftest", *work, "--bytes", "1G", status=3)
     pages = [[int(page, 16) for page in trial["pages"]] for trial in trials]
     assert all(len(set(pair)) == 2 and not any(page % (2 << 20) for page in pair) for pair in pages)
     assert all(earlier != later for earlier, later in zip(pages, pages[1:]))
-    assert re.search(r"512 needed, \d+ free.*echo \d+ .*nr_hugepages", done.stderr)
+
+
+def test_too_few_huge_pages_give_the_numbers_and_a_command_that_reserves_the_whole_pool():
+    work = ["--threads", 1, "--passes", 1, "--bytes", "64M", "--trials", 2]
+    with huge_pages(0):
+        refused = run("sftest", *work, "--page-size", "2M", status=3).stderr
+        noted = run("sftest", *work)
+        demanded = run("sftest", "--page-size", "2M", "--pool", "512M", status=3).stderr
+    assert "on thp pages" in noted.stdout and "256 needed" in demanded
+    for message in refused, noted.stderr:
+        assert int(re.search(r"32 needed, \d+ free.*'echo (\d+) .*nr_hugepages", message)[1]) >= 64
 
 
 def test_without_the_right_to_see_addresses_pages_are_null_and_not_zero():

@@ -125,13 +125,14 @@ static void remark_on_pool(const struct session *session)
         cli_note("the threads span sub-NUMA clusters but the pages do not, which crowds one "
                  "cluster's slices; keep --cpus within one node");
     if (pool->size != ensemble->plan.page_size)
-        cli_note("too few 2 MiB pages are reserved, so these are transparent huge pages; "
-                 "--page-size 2M says how to reserve them");
+        cli_note("%s; going on with transparent huge pages", ensemble->shortage.message);
     if (ensemble->plan.trials > ensemble->offset_count && pool->count < 2 * ensemble->pages_a_trial)
-        cli_note(
-            "the pool has only %zu page%s and a trial takes %zu, so trials will be much alike; "
-            "reserve more pages or raise --pool-factor",
-            pool->count, plural((double)pool->count), ensemble->pages_a_trial);
+        cli_note("trials will be much alike: each takes %zu of the pool's %zu page%s; %s",
+                 ensemble->pages_a_trial, pool->count, plural((double)pool->count),
+                 pool->count == ensemble->pages_wanted ? "ask for a larger --pool"
+                 : pool->size == SF_PAGE_4K  ? "vm.max_map_count or the free memory allows no more"
+                 : pool->size == SF_PAGE_THP ? "the kernel gave no more"
+                                             : "reserve more");
     if (!pool->physical)
         cli_note("the pages' physical addresses are hidden without CAP_SYS_ADMIN; "
                  "run as root to record them");
