@@ -47,6 +47,7 @@ enum sf_status sf_command_prepare(struct sf_command *command, struct sf_error *e
     signal(SIGCHLD, SIG_DFL); /* if our parent left it ignored, the exit status would be lost */
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, gate) != 0)
         return sf_fail_errno(err, "cannot start %s", command->argv[0]);
+    signal(SIGCHLD, SIG_DFL); /* if our own parent ignored it, the exit status would be lost */
     command->pid = fork();
     if (command->pid == 0) {
         close(gate[0]);
