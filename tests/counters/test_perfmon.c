@@ -95,6 +95,12 @@ static void a_bad_file_is_refused_with_the_place(void **state)
                  "event 1");
     assert_fails(load("sim:skx8", ""), SF_INVALID, "no list of Events");
     assert_fails(load("sim:skx8", "\n\n{"), SF_INVALID, "line 3");
+
+    static char crowd[1 << 20];
+    memset(crowd, ',', sizeof crowd);
+    assert_fails(
+        sf_perfmon_parse(test_catalog("sim:skx8")->catalog, crowd, sizeof crowd, &test_err),
+        SF_INVALID, "limit");
 }
 
 static void a_checkout_gives_this_parts_files_and_another_parts_are_refused(void **state)
