@@ -24,10 +24,18 @@ class Roles:
     def __init__(self, columns: pd.DataFrame, totals: Totals) -> None:
         self._totals = totals
         self._role, self._set = columns["role"].to_numpy(), columns["set"].to_numpy()
+        self._mode = np.array([name[-2:] if name.endswith((":u", ":k")) else ""
+                               for name in map(str, columns["event"])], dtype=object)
         self._amount = totals.count * columns["scale"].to_numpy()
 
     def sets_with(self, *roles: str) -> list[int]:
-        return sorted(set.intersection(*(set(self._set[self._role == role]) for role in roles)))
+        """That count them all in the same modes: both if any set does, else only one."""
+        for mode in "", ":u", ":k":
+            sets = set.intersection(*(set(self._set[(self._role == role) & (self._mode == mode)])
+                                      for role in roles))
+            if sets:
+                break
+        return sorted(sets)
 
     def amount(self, role: str, beside: str = "") -> Reals:
         """Only from event sets that also count `beside`, so that a ratio covers one time."""
