@@ -29,6 +29,11 @@ bool sf_event_has_modes(const struct sf_event *event)
            (event->unit == SF_UNIT_PERF && sf_perf_event_has_modes(event));
 }
 
+bool sf_event_counts_both_modes(const struct sf_event *event)
+{
+    return sf_event_has_modes(event) && event->user && event->kernel;
+}
+
 bool sf_event_is_software(const struct sf_event *event)
 {
     return event->unit == SF_UNIT_PERF && event->perf.type == PERF_TYPE_SOFTWARE;
@@ -56,12 +61,12 @@ static enum sf_status append(const struct spec *spec, struct sf_event event, con
                        sizeof event.name - sizeof ":u");
     memmove(event.name, name, strlen(name) + 1);
 
-    if (spec->user != spec->kernel) {
-        if (!sf_event_has_modes(&event))
-            return sf_fail(err, SF_INVALID, "it cannot tell user mode from the kernel");
-        event.user = spec->user;
-        event.kernel = spec->kernel;
-    }
+    if (spec->user != spec->kernel && !sf_event_has_modes(&event))
+        return sf_fail(err, SF_INVALID, "it cannot tell user mode from the kernel");
+    event.user = spec->user;
+    event.kernel = spec->kernel;
+    /* That changes no clock's count, and lets an ordinary user open it. */
+    event.perf.exclude_kernel = sf_event_is_software(&event) && !sf_event_has_modes(&event);
     SF_TRY(choose_counter(spec, &event, err));
     if (spec->set->count == SF_MAX_SET_EVENTS)
         return sf_fail(err, SF_INVALID, "a set takes at most %d events", SF_MAX_SET_EVENTS);
@@ -248,11 +253,12 @@ static void drop_spaces_around_signs(char *text)
     *out = '\0';
 }
 
-/* perf's r01c2, or a number as in cpustat's pic0=0x3c. */
+/* perf's r01c2, or a number as in cpustat's pic0=0x3c. Without a digit it is a word, like "read".
+ */
 static bool is_raw_code(const char *text, uint64_t *code)
 {
-    if (text[0] == 'r')
-        return sf_parse_hex(text + 1, code, NULL) == SF_OK;
+    if (sf_name_after(text, "r"))
+        return strpbrk(text, "0123456789") && sf_parse_hex(text + 1, code, NULL) == SF_OK;
     return sf_name_after(text, "0x") && sf_parse_hex(text, code, NULL) == SF_OK;
 }
 

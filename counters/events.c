@@ -149,6 +149,8 @@ static enum sf_status add_attribute(struct parser *parser, struct attribute attr
                                     const char *value, struct sf_error *err)
 {
     attribute.value = 1;
+    if (value && value[0] == '0' && strtoull(value, NULL, 10) > 7)
+        return sf_fail(err, SF_INVALID, "cpustat would read that as octal; drop the 0 or use 0x");
     if (value)
         SF_TRY(sf_parse_number(value, UINT64_MAX, &attribute.value, err));
     if (parser->attribute_count == MAX_ATTRIBUTES)
@@ -213,21 +215,7 @@ static enum sf_status apply_attributes(struct parser *parser, struct sf_error *e
     return SF_OK;
 }
 
-/* In cpustat's syntax its default holds too: user mode only, unless `sys` adds the kernel. */
-static void settle_modes(struct parser *parser, size_t index)
-{
-    struct sf_event *event = &parser->set.events[index];
-    if (parser->cpustat_style && sf_event_has_modes(event) && event->user && event->kernel) {
-        event->user = !has_mode(parser, "nouser", index);
-        /* A context switch, for one, has no user mode to be counted in. */
-        event->kernel =
-            !event->user || has_mode(parser, "sys", index) || sf_event_is_software(event);
-    }
-    if (event->user != event->kernel)
-        sf_event_keep_mode(event, event->user);
-}
-
-void sf_event_keep_mode(struct sf_event *event, bool user)
+static void keep_mode(struct sf_event *event, bool user)
 {
     size_t used = strlen(event->name);
     snprintf(event->name + used, sizeof event->name - used, user ? ":u" : ":k");
@@ -235,13 +223,33 @@ void sf_event_keep_mode(struct sf_event *event, bool user)
     event->kernel = event->perf.exclude_user = !user;
 }
 
+/* In cpustat's syntax its default holds too: user mode only, unless `sys` adds the kernel. */
+static void settle_modes(struct parser *parser, size_t index)
+{
+    struct sf_event *event = &parser->set.events[index];
+    if (!event->user && !event->kernel) {
+        /* A context switch, for one, has no user mode to be counted in. */
+        const bool narrows =
+            parser->cpustat_style && sf_event_has_modes(event) && !sf_event_is_software(event);
+        event->user = !has_mode(parser, "nouser", index);
+        event->kernel = !narrows || !event->user || has_mode(parser, "sys", index);
+        parser->set.user_by_default |= !event->kernel;
+    }
+    if (event->user != event->kernel)
+        keep_mode(event, event->user);
+}
+
 /* ---- The list. ---- */
 
 static enum sf_status parse_item(struct parser *parser, char *item, struct sf_error *err)
 {
-    for (const struct sf_preset *preset = sf_presets; preset->name; preset++)
-        if (sf_name_equal(preset->name, item))
+    for (const struct sf_preset *preset = sf_presets; preset->name; preset++) {
+        const char *rest = sf_name_after(item, preset->name);
+        if (rest && !rest[0])
             return add_preset(parser, preset, err);
+        if (rest && rest[0] == ':')
+            return sf_fail(err, SF_INVALID, "a preset takes no mode; name its events instead");
+    }
 
     struct attribute keyword;
     char *value;
@@ -331,6 +339,14 @@ static enum sf_status drop_repeats(struct sf_event_set *set, struct sf_error *er
     }
     set->count = kept;
     return SF_OK;
+}
+
+enum sf_status sf_event_set_keep_user_mode(struct sf_event_set *set, struct sf_error *err)
+{
+    for (size_t i = 0; i < set->count; i++)
+        if (sf_event_counts_both_modes(&set->events[i]))
+            keep_mode(&set->events[i], true);
+    return drop_repeats(set, err);
 }
 
 static enum sf_status parse(struct parser *parser, char *list, struct sf_error *err)

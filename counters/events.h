@@ -50,6 +50,7 @@ struct sf_event_set {
     /* For each event that a preset would have had but this machine lacks: "NAME: why". */
     char **omissions;
     size_t omission_count;
+    bool user_by_default; /* cpustat's syntax left the kernel out of some event, unasked */
 };
 
 struct sf_catalog;
@@ -70,5 +71,5 @@ enum sf_status sf_events_parse(const struct sf_catalog *catalog, const char *tex
                                struct sf_event_set *out, struct sf_error *err);
 void sf_event_set_free(struct sf_event_set *set);
 
-/* Makes an event count user mode only, or the kernel only, and adds ":u" or ":k" to its name. */
-void sf_event_keep_mode(struct sf_event *event, bool user);
+/* Makes the events that count both modes count user mode only, and adds ":u" to their names. */
+enum sf_status sf_event_set_keep_user_mode(struct sf_event_set *set, struct sf_error *err);

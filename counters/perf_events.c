@@ -42,6 +42,9 @@ enum sf_status sf_perf_event_check(struct sf_machine *machine, const struct sf_e
 
 bool sf_perf_event_has_modes(const struct sf_event *event)
 {
+    if (event->perf.type == PERF_TYPE_SOFTWARE) /* the clocks run in both, whatever is asked */
+        return event->control != PERF_COUNT_SW_CPU_CLOCK &&
+               event->control != PERF_COUNT_SW_TASK_CLOCK;
     return event->perf.type < PERF_TYPE_MAX || strncmp(event->pmu, "cpu", 3) == 0 ||
            strncmp(event->pmu, "armv", 4) == 0;
 }

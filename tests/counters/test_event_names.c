@@ -191,6 +191,7 @@ static void perfs_syntax_counts_both_modes_and_cpustats_user_mode(void **state)
     assert_modes(test_event("pic0=branches"), "branches:u", true, false);
     assert_modes(test_event("pic0=branches,sys"), "branches", true, true);
     assert_modes(test_event("nouser,sys,pic0=branches"), "branches:k", false, true);
+    assert_modes(test_event("pic0=branches:uk"), "branches", true, true);
     assert_modes(test_event("pic0=cs"), "context-switches", true, true);
     assert_true(test_event("page-faults,nouser")->perf.exclude_user);
 
@@ -198,6 +199,17 @@ static void perfs_syntax_counts_both_modes_and_cpustats_user_mode(void **state)
     assert_modes(&t->set.events[0], "branches:u", true, false);
     assert_modes(&t->set.events[1], "branches:k", false, true);
     assert_fails(test_parse("pic0=branches,sys1"), SF_INVALID, "applies to no event");
+}
+
+static void what_would_count_something_else_than_it_says_is_refused(void **state)
+{
+    (void)state;
+    test_catalog("sim:skx8");
+    assert_fails(test_parse("task-clock:u"), SF_INVALID, "cannot tell user mode");
+    assert_fails(test_parse("ipc:u"), SF_INVALID, "a preset takes no mode");
+    assert_fails(test_parse("pic0=0x24,umask0=010"), SF_INVALID, "octal");
+    assert_fails(test_parse("read"), SF_INVALID, "unknown event");
+    assert_int_equal(test_event("R0EAD")->control, 0xead);
 }
 
 static void pic_names_a_general_counter(void **state)
@@ -290,7 +302,7 @@ static void a_list_past_the_limit_is_refused(void **state)
     (void)state;
     static char text[16 * 300];
     for (int i = 0, used = 0; i < 300; i++)
-        used += snprintf(text + used, sizeof text - used, "r%x,", i + 1);
+        used += snprintf(text + used, sizeof text - used, "r0%x,", i + 1);
     test_catalog("sim:skx8");
     assert_fails(test_parse(text), SF_INVALID, "at most 256 events");
 }
@@ -308,6 +320,7 @@ int main(void)
         cmocka_unit_test(raw_fields_land_on_their_bits),
         cmocka_unit_test(a_field_that_does_not_fit_is_refused),
         cmocka_unit_test(perfs_syntax_counts_both_modes_and_cpustats_user_mode),
+        cmocka_unit_test(what_would_count_something_else_than_it_says_is_refused),
         cmocka_unit_test(pic_names_a_general_counter),
         cmocka_unit_test(a_figure_never_gets_a_count_twice_or_in_part),
         cmocka_unit_test(perfs_pmus_are_read_from_sysfs),

@@ -74,6 +74,9 @@ static enum sf_status choose_sets(struct selection *selection, const struct sf_c
         if (set->count == 0)
             return sf_fail(err, SF_UNAVAILABLE, "this machine can count nothing of '%.80s'",
                            selection->texts[s]);
+        if (set->user_by_default)
+            cli_note("'%.80s' counts user mode only, as in cpustat; 'sys' adds the kernel",
+                     selection->texts[s]);
         for (size_t i = 0; i < set->count; i++)
             if (set->events[i].unconfirmed)
                 cli_note("the code of %s is unconfirmed on this processor, so a 0 proves "
@@ -159,11 +162,6 @@ void selection_free(struct selection *selection)
     free(selection->sockets);
 }
 
-static bool counts_both_modes(const struct sf_event *event)
-{
-    return sf_event_has_modes(event) && event->user && event->kernel;
-}
-
 /* In user mode these would always be 0. */
 static bool happens_in_the_kernel(const struct sf_event *event)
 {
@@ -177,14 +175,11 @@ static bool keep_user_mode(struct selection *selection)
     for (size_t s = 0; s < selection->set_count; s++) {
         struct sf_event_set *set = &selection->sets[s];
         size_t kept = 0;
-        for (size_t i = 0; i < set->count; i++) {
-            if (counts_both_modes(&set->events[i]))
-                sf_event_keep_mode(&set->events[i], true);
+        for (size_t i = 0; i < set->count; i++)
             if (!happens_in_the_kernel(&set->events[i]))
                 set->events[kept++] = set->events[i];
-        }
         set->count = kept;
-        if (kept == 0)
+        if (kept == 0 || sf_event_set_keep_user_mode(set, NULL) != SF_OK)
             return false;
     }
     return true;
@@ -204,7 +199,7 @@ enum sf_status selection_open(struct selection *selection, struct sf_platform *p
         .task = selection->follows_task ? &target : NULL,
     };
     enum sf_status status = sf_counters_open(platform, &request, out, err);
-    if (status != SF_DENIED || !request.task || !any_event(selection, counts_both_modes))
+    if (status != SF_DENIED || !request.task || !any_event(selection, sf_event_counts_both_modes))
         return status;
 
     const bool loses_some = any_event(selection, happens_in_the_kernel);
