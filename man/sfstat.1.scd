@@ -48,8 +48,8 @@ those.
 	Count on these CPUs and their sockets, not on the whole cpuset.
 
 *-p* _period_
-	Go through the sets once a _period_ and rest in between. _count_ then counts
-	rounds.
+	Go through the sets once a _period_ and rest for what is left of it. _count_
+	then counts rounds.
 
 *-s*
 	While a kernel-only set is counting, spin a user thread of idle priority on

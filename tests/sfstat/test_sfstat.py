@@ -135,6 +135,18 @@ def test_a_period_rests_between_rounds_and_count_counts_rounds():
     assert total["rows"][0]["counts"]["LLC_LOOKUP.DATA_READ"] == pytest.approx(2e5, rel=0.02)
 
 
+def test_a_period_too_short_for_its_sets_means_no_rest_as_in_cpustat():
+    (*ticks, _), _ = sample("sim:skx4", "-c", "lookups", "-c", "memory", "-p", 0.5, 1, 2)
+    assert [tick["time"] for tick in ticks] == pytest.approx([1, 2, 3, 4], abs=1e-3)
+
+
+def test_cpustats_user_mode_default_is_said_and_is_in_every_name():
+    (tick, _), notes = sample(SMALL, "-c", "pic0=branches,cycles", 1, 1)
+    assert list(tick["rows"][0]["counts"]) == ["branches:u", "cycles:u"]
+    assert "user mode only" in notes
+    assert "user mode" not in sample(SMALL, "-c", "pic0=branches:u,cycles,sys", 1, 1)[1]
+
+
 def test_one_long_interval_is_exact_across_three_wraps_of_either_width(tmp_path):
     (tick, _), _ = sample("sim:skx2", "-c", "CHA_CLOCKTICKS,energy-pkg", "-o", tmp_path / "d",
                           "150h", 1)
@@ -206,9 +218,11 @@ def test_the_kernel_and_our_own_writes_never_share_a_unit():
     assert [(row["unit"], row["socket"]) for row in tick["rows"]] == [("socket", 0), ("socket", 1)]
 
 
-def test_counts_of_different_modes_make_no_figure():
-    (tick, _), _ = sample("sim:skx2", "-c", "instructions:u,cycles,ref-cycles", 1, 1)
+def test_counts_of_different_modes_make_no_figure_here_or_in_python(tmp_path):
+    (tick, _), _ = sample("sim:skx2", "-c", "instructions:u,cycles,ref-cycles",
+                          "-o", tmp_path / "d", 1, 1)
     assert list(tick["rows"][0]["figures"]) == ["ghz"]
+    assert {"ipc", "ghz"} & set(sfkit.read(tmp_path / "d").derived()) == {"ghz"}
 
 
 def test_h_lists_this_machines_events():
@@ -218,10 +232,9 @@ def test_h_lists_this_machines_events():
 
 @pytest.mark.parametrize("arguments, words", [
     ("0", "interval"), ("1 0", "count"), ("1 2 3", "unexpected"), ("1us", "shortest"),
-    ("cycles", "events follow -c"), ("-c ipc -c power -p 1 1", "period"), ("-T x", "-T"),
+    ("cycles", "events follow -c"), ("-T x", "-T"),
     ("--csv --json", "one of"), ("--repeat 2", "need a command"), ("1 2 -- true", "no count"),
-    ("--pages -- true", "-o DUMP"), ("1h 9999999", "100 years"), ("-s -- true", "add -a"),
-    ("-o /dev/null --results /dev/null", "a file each")])
+    ("--pages -- true", "-o DUMP"), ("1h 9999999", "100 years"), ("-s -- true", "add -a")])
 def test_misuse_is_named(arguments, words):
     assert words in run("sfstat", *arguments.split(), status=2).stderr
 
@@ -264,6 +277,12 @@ def test_results_go_to_a_file_that_is_replaced_only_when_asked(tmp_path):
     assert (tmp_path / "r").read_text() == before
     run("sfstat", "--overwrite", *arguments, 1)
     assert (tmp_path / "r").read_text() == before
+
+
+def test_results_and_the_dump_never_share_a_file_under_any_name(tmp_path):
+    done = run("sfstat", "--machine", SMALL, "-o", "d", "--results", "./d", 1, 1, cwd=tmp_path,
+               status=2)
+    assert "a file each" in done.stderr and not (tmp_path / "d").exists()
 
 
 @pytest.mark.parametrize("option", ["-o", "--results"])

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -87,13 +88,31 @@ def threads_of(pid):
 
 
 def test_each_cpu_has_a_bound_reader_and_with_s_an_idle_spinner():
-    with start("-s", "-c", "cpu-clock,nouser,sys", "10ms") as child:
+    with start("-s", "-c", "faults,nouser,sys", "10ms") as child:
         child.stdout.readline()
         threads = threads_of(child.pid)
         child.send_signal(signal.SIGINT)
         child.stdout.read()
     for cpu in CPUS:
         assert ([cpu], os.SCHED_OTHER) in threads and ([cpu], os.SCHED_IDLE) in threads
+
+
+@pytest.mark.parametrize("arguments, states", [
+    ("-c faults:k 10ms", "R"), ("-c faults 10ms", "S"), ("-c faults:k -p 1h 10ms", "S"),
+    ("-c faults:k -c faults 20ms", "RSR")])
+def test_spinners_run_during_a_kernel_only_set_and_sleep_otherwise(arguments, states):
+    with start("-s", "-C", CPUS[0], *arguments.split()) as child:
+        try:
+            child.stdout.readline()
+            stat, = (task / "stat" for task in Path(f"/proc/{child.pid}/task").iterdir()
+                     if os.sched_getscheduler(int(task.name)) == os.SCHED_IDLE)
+            give_up = time.monotonic() + 60
+            for state in states:
+                while f") {state} " not in stat.read_text():
+                    assert time.monotonic() < give_up
+                    time.sleep(0.003)
+        finally:
+            child.kill()
 
 
 @pytest.mark.parametrize("number, count, status", [
@@ -140,6 +159,11 @@ def test_the_commands_exit_status_is_passed_on(command, status):
     assert ("total" in done.stdout) == (command[0] == "sh")
 
 
+def test_the_status_is_passed_on_under_a_parent_that_ignores_its_children():
+    run("sfstat", "-c", "faults", "--", "sh", "-c", "exit 7", status=7,
+        preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN))
+
+
 def test_a_signal_is_passed_on_and_the_command_is_counted_to_its_end():
     script = "trap 'kill $!; echo bye; exit 5' TERM; sleep 100 & echo ready; wait"
     with start("-c", "faults", "--repeat", 9, "--", "sh", "-c", script) as child:
@@ -160,14 +184,16 @@ def test_the_command_runs_as_the_caller_unpinned_and_without_our_descriptors():
 
 def test_an_ordinary_user_gets_user_mode_counts_or_the_remedy():
     with open(tool("sfstat"), "rb") as program:  # the checkout may be closed to that user
-        done = subprocess.run([f"/proc/self/fd/{program.fileno()}", "--json", "-c", "faults,cs",
-                               "--", "true"], user="nobody", pass_fds=[program.fileno()], cwd="/",
+        done = subprocess.run([f"/proc/self/fd/{program.fileno()}", "--json", "-c",
+                               "faults,faults:u,cs,task-clock", "--", *FAULT_50000_PAGES],
+                              user="nobody", pass_fds=[program.fileno()], cwd="/",
                               capture_output=True, text=True)
     level = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
     if done.returncode == 0:
         counts = json.loads(done.stdout)["rows"][0]["counts"]
-        assert list(counts) == (["page-faults", "context-switches"] if level < 2 else
-                                ["page-faults:u"])
+        assert set(counts) - {"page-faults:u", "task-clock"} == (
+            {"page-faults", "context-switches"} if level < 2 else set())
+        assert counts["page-faults:u"] == pytest.approx(50000, rel=0.1) and counts["task-clock"]
         assert ("user mode only" in done.stderr) == (level >= 2)
     else:
         assert level > 2 and done.returncode == 3 and "perf_event_paranoid" in done.stderr

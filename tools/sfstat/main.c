@@ -11,7 +11,9 @@ static enum sf_status list_events(const struct sf_platform *platform,
     SF_TRY(sf_listing_make(catalog, NULL, false, &listing, err));
     if (cli.json)
         return cli_print_json(platform->machine->is.simulated, listing, err);
-    printf("Usage: sfstat [-c EVENTS]... [interval [count]]; 'sfstat --help' has the options.\n\n");
+    puts("Usage: sfstat [-c EVENTS]... [interval [count]]; 'sfstat --help' has the options.\n"
+         "EVENTS, separated by commas: PRESET, NAME[:u|:k], UNIT/FIELD=VALUE,.../, or cpustat's\n"
+         "picN=NAME with the attributes sys, nouser, umask=, cmask=, inv and edge.\n");
     return sf_listing_print(listing, stdout, err);
 }
 

@@ -1,7 +1,5 @@
 #include "tools/sfstat/options.h"
 
-#include <string.h>
-
 #include "tools/cli/tool.h"
 
 #define MIN_INTERVAL_NS UINT64_C(10000)
@@ -106,11 +104,11 @@ static void check_times(void)
     const size_t sets = options.set_count ? options.set_count : 1;
     if (options.interval_ns && options.interval_ns < MIN_INTERVAL_NS)
         cli_misuse("the shortest interval is 10us");
-    if (options.period_ns && options.period_ns / sets < options.interval_ns)
-        cli_misuse("the period is shorter than one interval for each of the %zu sets", sets);
-    const uint64_t each_ns = options.period_ns ? options.period_ns : options.interval_ns;
-    if (options.count && each_ns > MAX_RUN_NS / options.count)
+    const uint64_t turns = options.period_ns ? sets : 1, count = options.count ? options.count : 1;
+    if (options.interval_ns > MAX_RUN_NS / turns / count || options.period_ns > MAX_RUN_NS / count)
         cli_misuse("that would take over 100 years; for no end, leave the count out");
+    if (options.period_ns && options.period_ns < turns * options.interval_ns)
+        options.period_ns = turns * options.interval_ns; /* as in cpustat, no rest */
 }
 
 static void check_combinations(void)
@@ -125,8 +123,6 @@ static void check_combinations(void)
         cli_misuse("a command is counted from start to end, so it takes no count and no -p");
     if (options.soak && options.command && !options.all_cpus && options.cpus.count == 0)
         cli_misuse("-s is for counting CPUs; with a command, add -a or -C");
-    if (options.results && cli.dump.path && strcmp(options.results, cli.dump.path) == 0)
-        cli_misuse("--results and -o need a file each");
     if (options.pages && !cli.dump.path)
         cli_misuse("--pages records into a dump; add -o DUMP");
     if (options.pages && options.set_count > 1)

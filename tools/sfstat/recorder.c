@@ -69,7 +69,8 @@ static enum sf_status prepare(struct recorder *recorder, struct sf_error *err)
         totals.cpus = totals.uncore = asked;
 
     recorder->reader_count = counters->reader_count;
-    SF_TRY(sink_open(&recorder->sink, options->results, cli.dump.overwrite, err));
+    const char *dump = recorder->dump ? sf_dump_path(recorder->dump) : NULL;
+    SF_TRY(sink_open(&recorder->sink, options->results, cli.dump.overwrite, dump, err));
     SF_TRY(ledger_open(&recorder->ledger, counters->column_count, err));
     SF_TRY(view_open(&recorder->ticks, counters, sets, (struct view_shape){ asked, asked, false },
                      err));

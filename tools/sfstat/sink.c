@@ -14,7 +14,17 @@
 
 enum { PATIENCE_MS = 500 };
 
-enum sf_status sink_open(struct sink *sink, const char *path, bool overwrite, struct sf_error *err)
+static bool is_file(const struct stat *file, const char *path)
+{
+    struct stat other;
+    sf_caller_enter();
+    const bool exists = stat(path, &other) == 0;
+    sf_caller_leave();
+    return exists && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
+}
+
+enum sf_status sink_open(struct sink *sink, const char *path, bool overwrite, const char *dump,
+                         struct sf_error *err)
 {
     *sink = (struct sink){ .fd = STDOUT_FILENO, .name = path ? path : "the output" };
     if (path) {
@@ -29,6 +39,8 @@ enum sf_status sink_open(struct sink *sink, const char *path, bool overwrite, st
     if (fstat(sink->fd, &found) != 0)
         return sf_fail_errno(err, "cannot write %s", sink->name);
     sink->regular = S_ISREG(found.st_mode);
+    if (dump && !S_ISCHR(found.st_mode) && is_file(&found, dump))
+        return sf_fail(err, SF_INVALID, "the results and the dump need a file each");
     if (!path || !sink->regular || found.st_size == 0)
         return SF_OK;
     if (!overwrite)
