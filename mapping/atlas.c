@@ -5,7 +5,6 @@
 
 #include "mapping/hash_json.h"
 #include "mapping/sealed.h"
-#include "mapping/span.h"
 #include "report/json.h"
 
 enum {

@@ -5,15 +5,13 @@
 #include <string.h>
 
 #include "base/interrupt.h"
+#include "mapping/fit.h"
 
 struct auditor {
     struct sf_campaign *campaign;
     struct sf_audit *audit;
     struct sf_addresses stored;
     bool *held; /* for each of them */
-
-    struct sf_span tried;         /* pages on which the hash has held */
-    bool vetted[SF_MAX_FAMILIES]; /* one of its pages was checked line by line */
     bool refuted, confirmed;
 };
 
@@ -27,25 +25,18 @@ static void condemn(struct auditor *auditor, uint64_t page, const char *cause)
     auditor->audit->wrong++;
 }
 
-/* A map that the hash gives is a shift of its family's, so one such map vouches for the lines of
- * the others, and only their shifts remain to be checked. */
+/* `derived` says that the hash gives this very map. */
 static enum sf_status check(struct auditor *auditor, struct sf_page page, const uint8_t *map,
                             bool derived, struct sf_error *cause)
 {
     const uint64_t address = sf_pages_physical(page.pages, page.offset);
-    const struct sf_hash *hash = &auditor->campaign->hash;
-    const struct sf_family *family = sf_hash_predict(hash, address, &(uint16_t){ 0 });
-    bool *vetted = &(bool){ false };
-    for (size_t i = 0; derived && i < hash->family_count; i++)
-        if (hash->families[i] == family)
-            vetted = &auditor->vetted[i];
-
+    struct sf_family *family = sf_hash_predict(&auditor->campaign->hash, address, &(uint16_t){ 0 });
     enum sf_status status =
-        sf_mapper_check(auditor->campaign->mapper, page, map,
-                        *vetted ? SF_RIGOUR_STRUCTURE : SF_RIGOUR_EVERY_LINE, cause);
-    if (status == SF_OK) {
-        *vetted = auditor->confirmed = true;
-        sf_span_add_page(&auditor->tried, address);
+        sf_mapper_check(auditor->campaign->mapper, page, map, SF_RIGOUR_EVERY_LINE, cause);
+    auditor->confirmed |= status == SF_OK;
+    if (status == SF_OK && derived) {
+        family->audited = true;
+        sf_span_add_page(&family->tried, address);
     }
     auditor->refuted |= derived ? status == SF_MISMATCH : family && status == SF_OK;
     auditor->audit->undecided += status == SF_INCONCLUSIVE;
@@ -91,12 +82,13 @@ static enum sf_status audit_map(struct auditor *auditor, uint64_t address,
 static enum sf_status audit_hash(struct auditor *auditor, uint64_t address, struct sf_page page,
                                  struct sf_error *err)
 {
-    uint8_t map[SF_HUGE_LINES];
-    struct sf_span wider = auditor->tried;
-    if (auditor->refuted || !sf_span_add_page(&wider, address) ||
-        !sf_hash_map(&auditor->campaign->hash, address, map))
+    uint16_t shift;
+    const struct sf_family *family = sf_hash_predict(&auditor->campaign->hash, address, &shift);
+    if (auditor->refuted || !family || sf_span_has_page(&family->tried, address))
         return SF_OK;
 
+    uint8_t map[SF_HUGE_LINES];
+    sf_family_expand(family, shift, map);
     struct sf_error cause;
     enum sf_status status = check(auditor, page, map, true, &cause);
     auditor->audit->hash_pages += status == SF_OK;
@@ -105,6 +97,21 @@ static enum sf_status audit_hash(struct auditor *auditor, uint64_t address, stru
         sf_campaign_note(auditor->campaign, "the stored hash is wrong: %s", cause.message);
     else if (status != SF_OK && status != SF_INCONCLUSIVE)
         return sf_fail(err, status, "%s", cause.message);
+    return SF_OK;
+}
+
+/* The pages that we held may have left much of the hash untried. */
+static enum sf_status audit_fit(struct auditor *auditor, struct sf_error *err)
+{
+    if (auditor->refuted || auditor->campaign->hash.refuted)
+        return SF_OK;
+    struct sf_error cause;
+    enum sf_status status = sf_fit_check(auditor->campaign, &cause);
+    if (status != SF_MISMATCH)
+        return status == SF_OK ? SF_OK : sf_fail(err, status, "%s", cause.message);
+    sf_campaign_note(auditor->campaign, "the store does not fit this machine: %s", cause.message);
+    auditor->refuted = true;
+    auditor->audit->wrong++;
     return SF_OK;
 }
 
@@ -128,7 +135,7 @@ static enum sf_status audit_all(struct auditor *auditor, struct sf_error *err)
         if (!auditor->held[i])
             SF_TRY(audit_map(auditor, stored->pages[i], NULL, err));
     }
-    return SF_OK;
+    return audit_fit(auditor, err);
 }
 
 enum sf_status sf_audit(struct sf_campaign *campaign, struct sf_audit *audit, struct sf_error *err)

@@ -8,6 +8,7 @@
 
 #include "base/interrupt.h"
 #include "mapping/coverage.h"
+#include "mapping/fit.h"
 
 enum { MAX_REFUSED_IN_A_ROW = 8 };
 
@@ -38,15 +39,6 @@ void sf_census_add_lines(struct sf_census *census, const uint8_t map[SF_HUGE_LIN
         census->lines[map[i]]++;
 }
 
-bool sf_hash_map(const struct sf_hash *hash, uint64_t page, uint8_t map[SF_HUGE_LINES])
-{
-    uint16_t shift;
-    const struct sf_family *family = sf_hash_predict(hash, page, &shift);
-    if (family)
-        sf_family_expand(family, shift, map);
-    return family;
-}
-
 /* ---- Opening and closing. ---- */
 
 static enum sf_status inherit(struct sf_campaign *campaign, struct sf_error *err)
@@ -64,9 +56,7 @@ static enum sf_status inherit(struct sf_campaign *campaign, struct sf_error *err
     struct sf_addresses maps;
     SF_TRY(sf_store_list(&campaign->store, &maps, err));
     free(maps.pages);
-    campaign->hash_fits = campaign->hash.family_count == 0;
-    campaign->maps_fit = maps.count == 0;
-    campaign->inherited = !campaign->hash_fits || !campaign->maps_fit;
+    campaign->inherited = campaign->hash.family_count || maps.count;
     return SF_OK;
 }
 
@@ -139,43 +129,12 @@ static enum sf_status save_hash(struct sf_campaign *campaign, struct sf_error *e
     return news ? sf_store_put_hash(&campaign->store, &campaign->hash, err) : SF_OK;
 }
 
-static enum sf_status confirm(struct sf_campaign *campaign, struct sf_page page, const uint8_t *map,
-                              bool *fits, struct sf_error *err)
-{
-    if (!*fits)
-        SF_TRY(sf_mapper_check(campaign->mapper, page, map, SF_RIGOUR_STRUCTURE, err));
-    *fits = true;
-    return SF_OK;
-}
-
 static enum sf_status measure(struct sf_campaign *campaign, struct sf_page page, uint8_t *map,
                               enum sf_origin *origin, struct sf_error *err)
 {
-    struct sf_hash *hash = &campaign->hash;
-    const uint64_t address = sf_pages_physical(page.pages, page.offset), before = reach(hash);
-    const size_t families = hash->family_count;
-    SF_TRY(sf_mapper_map(campaign->mapper, page, hash, map, origin, err));
-    if (!campaign->hash_fits && families == 1 && hash->family_count > 1 && !hash->refuted)
-        return sf_fail(err, SF_MISMATCH, "page 0x%" PRIx64 " is unlike any that is stored",
-                       address);
-    campaign->hash_fits |= hash->family_count == families;
-    return reach(hash) == before ? SF_OK : save_hash(campaign, err);
-}
-
-/* The mapper checks its first predicted page whole. A hash that passes can still have wrong masks,
- * so each later page that adds a direction gets the mapper's glance at a few lines. */
-static enum sf_status confirm_hash(struct sf_campaign *campaign, struct sf_page page,
-                                   uint8_t *predicted, struct sf_error *err)
-{
-    if (campaign->options.exhaustive)
-        return confirm(campaign, page, predicted, &campaign->hash_fits, err);
-
-    enum sf_origin origin;
-    struct sf_span wider = campaign->tried;
-    if (campaign->inherited && sf_span_add_page(&wider, sf_pages_physical(page.pages, page.offset)))
-        SF_TRY(measure(campaign, page, predicted, &origin, err));
-    campaign->tried = wider;
-    return SF_OK;
+    const uint64_t before = reach(&campaign->hash);
+    SF_TRY(sf_mapper_map(campaign->mapper, page, &campaign->hash, map, origin, err));
+    return reach(&campaign->hash) == before ? SF_OK : save_hash(campaign, err);
 }
 
 /* SF_OK with *reused false if the page has to be measured. */
@@ -189,14 +148,10 @@ static enum sf_status reuse(struct sf_campaign *campaign, struct sf_page page, u
     if (status == SF_UNAVAILABLE)
         return SF_OK;
 
-    if (status == SF_OK && !sf_hash_map(&campaign->hash, address, predicted)) {
-        SF_TRY(confirm(campaign, page, map, &campaign->maps_fit, err));
-    } else if (status == SF_OK) {
-        SF_TRY(confirm_hash(campaign, page, predicted, err));
-        if (memcmp(map, predicted, SF_HUGE_LINES) != 0)
-            status = sf_fail(&damage, SF_MISMATCH,
-                             "the map of page 0x%" PRIx64 " disagrees with the hash", address);
-    }
+    if (status == SF_OK && sf_hash_map(&campaign->hash, address, predicted) &&
+        memcmp(map, predicted, SF_HUGE_LINES) != 0)
+        status = sf_fail(&damage, SF_MISMATCH,
+                         "the map of page 0x%" PRIx64 " disagrees with the hash", address);
     *reused = status == SF_OK;
     if (status != SF_MISMATCH)
         return *reused ? SF_OK : sf_fail(err, status, "%s", damage.message);
@@ -252,7 +207,6 @@ enum sf_status sf_campaign_disown(struct sf_campaign *campaign, struct sf_error 
 {
     sf_hash_free(&campaign->hash);
     campaign->inherited = false;
-    campaign->hash_fits = campaign->maps_fit = true;
     if (!sf_store_is_foreign(&campaign->store, campaign->host)) {
         SF_TRY(sf_store_set_aside_all(&campaign->store, err));
         sf_campaign_note(campaign, "everything in %s is set aside", campaign->store.folder.path);
@@ -268,29 +222,44 @@ enum sf_status sf_campaign_disown(struct sf_campaign *campaign, struct sf_error 
 
 typedef enum sf_status job(struct sf_campaign *campaign, size_t pages, struct sf_error *err);
 
-/* A mismatch is first blamed on what was inherited, and next on the hash not being linear. */
+static enum sf_status attempt(struct sf_campaign *campaign, job *run, size_t pages,
+                              struct sf_error *err)
+{
+    const uint64_t before = reach(&campaign->hash);
+    SF_TRY(sf_fit_check(campaign, err));
+    if (reach(&campaign->hash) != before)
+        SF_TRY(save_hash(campaign, err));
+    return run(campaign, pages, err);
+}
+
+/* A mismatch is first blamed on what was inherited, then on pages that are nearly alike if the
+ * mapper has just met some, and last on the hash not being linear. */
 static enum sf_status persevere(struct sf_campaign *campaign, job *run, size_t pages,
                                 struct sf_error *err)
 {
     struct sf_error cause;
     enum sf_status status;
-    while ((status = run(campaign, pages, &cause)) == SF_MISMATCH) {
-        const bool inherited = campaign->inherited, refuted = campaign->hash.refuted;
+    bool wary = false;
+    while ((status = attempt(campaign, run, pages, &cause)) == SF_MISMATCH) {
+        const bool refuted = campaign->hash.refuted, was_wary = wary;
+        wary = sf_mapper_facts(campaign->mapper).wary;
+        const bool refutes = !campaign->inherited && wary == was_wary;
         sf_campaign_note(campaign, "%s: %s",
-                         inherited ? "the store does not fit this machine" : "the hash is refuted",
+                         refutes               ? "the hash is refuted"
+                         : campaign->inherited ? "the store does not fit this machine"
+                                               : "starting again with more care",
                          cause.message);
         SF_TRY(sf_campaign_disown(campaign, err));
-        if (!inherited && refuted)
+        if (refutes && refuted)
             return sf_fail(err, SF_MISMATCH, "this machine's measurements contradict each other");
         campaign->census = (struct sf_census){ 0 };
-        campaign->hash.refuted = !inherited;
-        if (campaign->hash.refuted)
+        campaign->hash.refuted = refutes;
+        if (refutes)
             SF_TRY(save_hash(campaign, err));
     }
     if (status != SF_OK)
         return sf_fail(err, status, "%s", cause.message);
-    const bool confirmed = campaign->hash.refuted ? campaign->maps_fit : campaign->hash_fits;
-    return confirmed ? sf_store_sign(&campaign->store, campaign->host, err) : SF_OK;
+    return sf_store_sign(&campaign->store, campaign->host, err);
 }
 
 static enum sf_status build(struct sf_campaign *campaign, size_t count, struct sf_error *err)

@@ -4,7 +4,6 @@
 
 #include "base/table_pair.h"
 #include "mapping/pool.h"
-#include "mapping/span.h"
 #include "mapping/store.h"
 #include "report/progress.h"
 
@@ -32,10 +31,8 @@ struct sf_campaign {
     struct sf_hash hash;
     struct sf_census census;
 
-    bool inherited;           /* the folder held something when we came */
-    bool hash_fits, maps_fit; /* the machine has confirmed what was inherited */
-    bool hash_was_damaged;    /* and is now set aside */
-    struct sf_span tried;     /* reused pages that the mapper has looked at again */
+    bool inherited;        /* the folder held something when we came */
+    bool hash_was_damaged; /* and is now set aside */
     size_t refused_in_a_row;
 };
 
@@ -62,6 +59,3 @@ void sf_campaign_note(const struct sf_campaign *campaign, const char *format, ..
 void sf_campaign_progress(const struct sf_campaign *campaign, size_t done, size_t total);
 
 void sf_census_add_lines(struct sf_census *census, const uint8_t map[SF_HUGE_LINES]);
-
-/* False if the page lies outside what the hash is proven for. */
-bool sf_hash_map(const struct sf_hash *hash, uint64_t page, uint8_t map[SF_HUGE_LINES]);

@@ -1,7 +1,5 @@
 #include "mapping/coverage.h"
 
-#include "mapping/span.h"
-
 uint64_t sf_next_page(const struct sf_identity *identity, uint64_t address)
 {
     for (size_t i = 0; i < identity->range_count; i++) {

@@ -6,7 +6,6 @@
 
 #include "base/caller.h"
 #include "base/file.h"
-#include "mapping/span.h"
 #include "report/text.h"
 
 enum { LINE_BITS = 6, PUBLISHED_MASKS = 14 };

@@ -43,12 +43,21 @@ void sf_hash_free(struct sf_hash *hash)
     *hash = (struct sf_hash){ 0 };
 }
 
-const struct sf_family *sf_hash_predict(const struct sf_hash *hash, uint64_t page, uint16_t *shift)
+struct sf_family *sf_hash_predict(const struct sf_hash *hash, uint64_t page, uint16_t *shift)
 {
     for (size_t i = 0; i < hash->family_count && !hash->refuted; i++)
         if (sf_family_predict(hash->families[i], page, shift))
             return hash->families[i];
     return NULL;
+}
+
+bool sf_hash_map(const struct sf_hash *hash, uint64_t page, uint8_t map[SF_HUGE_LINES])
+{
+    uint16_t shift;
+    const struct sf_family *family = sf_hash_predict(hash, page, &shift);
+    if (family)
+        sf_family_expand(family, shift, map);
+    return family;
 }
 
 static unsigned leading_bit(uint64_t value)
@@ -135,4 +144,11 @@ bool sf_family_match(const struct sf_family *family, const uint8_t *map, uint16_
         }
     }
     return false;
+}
+
+void sf_span_add_family(struct sf_span *span, const struct sf_family *family)
+{
+    for (size_t i = 0; i < family->rank; i++)
+        sf_span_add(span, family->evidence[i].address ^ family->reference,
+                    family->evidence[i].shift);
 }

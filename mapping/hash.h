@@ -6,6 +6,7 @@
 #pragma once
 
 #include "machine/memory.h"
+#include "mapping/span.h"
 
 enum { SF_PAGE_BITS = 21, SF_INDEX_BITS = 15, SF_ADDRESS_BITS = 52, SF_MAX_FAMILIES = 64 };
 
@@ -26,6 +27,10 @@ struct sf_family {
      * reference with their shifts, and the shifts that leave `map` unchanged. */
     struct sf_shifted directions[SF_ADDRESS_BITS];
     uint16_t symmetries[SF_INDEX_BITS];
+
+    /* Never stored, so a stored family has to earn them again in each run. */
+    struct sf_span tried; /* the pages whose shifts the machine has borne out */
+    bool audited;         /* one of its predictions was checked whole */
 };
 
 /* Starts as { 0 }. */
@@ -42,7 +47,9 @@ enum sf_status sf_hash_add_family(struct sf_hash *hash, uint64_t reference, cons
 void sf_hash_free(struct sf_hash *hash);
 
 /* The family whose span holds the page, and its shift; NULL if there is none, or if refuted. */
-const struct sf_family *sf_hash_predict(const struct sf_hash *hash, uint64_t page, uint16_t *shift);
+struct sf_family *sf_hash_predict(const struct sf_hash *hash, uint64_t page, uint16_t *shift);
+/* The same as a map; false if there is none. */
+bool sf_hash_map(const struct sf_hash *hash, uint64_t page, uint8_t map[SF_HUGE_LINES]);
 
 /* Records a checked page. False if the span already holds it with another shift. */
 bool sf_family_learn(struct sf_family *family, uint64_t page, uint16_t shift);
@@ -56,3 +63,6 @@ uint16_t sf_family_shift_bits(const struct sf_family *family);
 void sf_family_expand(const struct sf_family *family, uint16_t shift, uint8_t *map);
 /* The inverse: false if no shift gives exactly this map. */
 bool sf_family_match(const struct sf_family *family, const uint8_t *map, uint16_t *shift);
+
+/* The ways from a family's reference to its other pages, each with its shift as the value. */
+void sf_span_add_family(struct sf_span *span, const struct sf_family *family);

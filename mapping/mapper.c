@@ -6,13 +6,13 @@
 #include "mapping/identify.h"
 #include "mapping/survey.h"
 
+/* SF_RIGOUR_STRUCTURE is sure to tell two maps apart only if they differ in this many lines. */
+enum { SAFE_DISTANCE = 33 };
+
 struct sf_mapper {
     struct sf_gauge gauge;
     struct sf_confirmer confirmer;
-    bool exhaustive, fell_back;
-    /* The references of the families of which this run has checked a predicted page whole. */
-    uint64_t audited[SF_MAX_FAMILIES];
-    size_t audited_count;
+    bool exhaustive, fell_back, wary;
 };
 
 enum sf_status sf_mapper_open(struct sf_platform *platform, int node, bool exhaustive,
@@ -56,6 +56,7 @@ struct sf_mapper_facts sf_mapper_facts(const struct sf_mapper *mapper)
         .margin = gauge->margin,
         .prefetchers_off = !gauge->meter.prefetching,
         .fell_back = mapper->fell_back,
+        .wary = mapper->wary,
     };
 }
 
@@ -120,16 +121,6 @@ enum sf_status sf_mapper_check(struct sf_mapper *mapper, struct sf_page page,
     return check(mapper, map, rigour, err);
 }
 
-static bool is_first_prediction(struct sf_mapper *mapper, const struct sf_family *family)
-{
-    for (size_t i = 0; i < mapper->audited_count; i++)
-        if (mapper->audited[i] == family->reference)
-            return false;
-    if (mapper->audited_count < SF_COUNT(mapper->audited))
-        mapper->audited[mapper->audited_count++] = family->reference;
-    return true;
-}
-
 /* A predicted map rests on linearity. The first of each family puts that to the full test, and so
  * does any other of which a quick look gives cause for doubt. */
 static enum sf_status check_prediction(struct sf_mapper *mapper, const struct sf_hash *hash,
@@ -137,12 +128,15 @@ static enum sf_status check_prediction(struct sf_mapper *mapper, const struct sf
                                        struct sf_error *err)
 {
     SF_PROBE("check a predicted page");
-    if (is_first_prediction(mapper, predicted.family))
+    if (!predicted.family->audited)
         return check(mapper, map, SF_RIGOUR_STRUCTURE, err);
 
-    /* Families may differ in so few lines that a random sample would miss them. */
+    /* Another family or shift may differ in so few lines that a random sample would miss them. */
+    const uint64_t address = sf_meter_address(&mapper->gauge.meter, 0);
+    const bool rivals =
+        hash->family_count > 1 || !sf_span_has_page(&predicted.family->tried, address);
     struct sf_kinship found = predicted;
-    enum sf_status status = hash->family_count > 1
+    enum sf_status status = rivals
                                 ? sf_identify(&mapper->gauge, hash, 0, SF_HUGE_LINES, &found, err)
                                 : sf_confirm_sample(&mapper->confirmer, map, err);
     if (status != SF_OK && status != SF_INCONCLUSIVE)
@@ -153,37 +147,54 @@ static enum sf_status check_prediction(struct sf_mapper *mapper, const struct sf
     return check_place(&mapper->gauge.meter, err);
 }
 
+static unsigned distance(const uint8_t *map, struct sf_kinship kin)
+{
+    unsigned lines = 0;
+    for (unsigned line = 0; line < SF_HUGE_LINES; line++)
+        lines += map[line] != kin.family->map[line ^ kin.shift];
+    return lines;
+}
+
 /* Identifies the page or, failing that, measures it. */
 static enum sf_status find_map(struct sf_mapper *mapper, const struct sf_hash *hash, uint8_t *map,
                                enum sf_origin *origin, struct sf_error *err)
 {
     SF_PROBE("map a new page");
+    const bool wary = mapper->wary || hash->refuted;
     struct sf_kinship found;
     SF_TRY(sf_identify(&mapper->gauge, hash, 0, SF_HUGE_LINES, &found, err));
     if (found.family) {
         *origin = SF_ORIGIN_IDENTIFIED;
         sf_family_expand(found.family, found.shift, map);
-        enum sf_status status = sf_confirm_page(&mapper->confirmer, map, SF_RIGOUR_STRUCTURE, err);
+        enum sf_status status = sf_confirm_page(
+            &mapper->confirmer, map, wary ? SF_RIGOUR_EVERY_LINE : SF_RIGOUR_STRUCTURE, err);
         if (status != SF_MISMATCH)
             return status;
     }
     *origin = SF_ORIGIN_MEASURED;
-    return sf_survey(&mapper->confirmer, map, err);
+    SF_TRY(sf_survey(&mapper->confirmer, map, err));
+    if (wary || !found.family || distance(map, found) >= SAFE_DISTANCE)
+        return SF_OK;
+    mapper->wary = true;
+    return sf_fail(err, SF_MISMATCH,
+                   "pages differ in so few lines that some may have been confused");
 }
 
 static enum sf_status learn(struct sf_hash *hash, uint64_t address, const uint8_t *map,
                             struct sf_error *err)
 {
     uint16_t shift = 0;
-    for (size_t i = 0; i < hash->family_count; i++) {
-        if (sf_family_match(hash->families[i], map, &shift)) {
-            /* Only a refuted hash can object: this page lies outside the others' spans. */
-            (void)sf_family_learn(hash->families[i], address, shift);
-            return SF_OK;
-        }
-    }
-    return hash->family_count < SF_MAX_FAMILIES ? sf_hash_add_family(hash, address, map, err)
-                                                : SF_OK;
+    size_t i = 0;
+    while (i < hash->family_count && !sf_family_match(hash->families[i], map, &shift))
+        i++;
+    if (i == SF_MAX_FAMILIES)
+        return SF_OK;
+    if (i == hash->family_count)
+        SF_TRY(sf_hash_add_family(hash, address, map, err));
+    /* Only a refuted hash can object: this page lies outside the others' spans. */
+    (void)sf_family_learn(hash->families[i], address, shift);
+    sf_span_add_page(&hash->families[i]->tried, address);
+    return SF_OK;
 }
 
 static enum sf_status map_classically(struct sf_mapper *mapper, uint8_t *map,
@@ -193,29 +204,39 @@ static enum sf_status map_classically(struct sf_mapper *mapper, uint8_t *map,
     return vouch_for(mapper, sf_survey_classic(&mapper->gauge, map, err), err);
 }
 
+enum sf_status sf_mapper_probe(struct sf_mapper *mapper, struct sf_page page, struct sf_hash *hash,
+                               uint8_t map[SF_HUGE_LINES], enum sf_origin *origin,
+                               struct sf_error *err)
+{
+    SF_TRY(aim(mapper, page, err));
+    const uint64_t address = sf_meter_address(&mapper->gauge.meter, 0);
+    uint16_t shift;
+    struct sf_family *family = sf_hash_predict(hash, address, &shift);
+    if (family) {
+        *origin = SF_ORIGIN_IDENTIFIED;
+        sf_family_expand(family, shift, map);
+        SF_TRY(check_prediction(mapper, hash, (struct sf_kinship){ family, shift }, map, err));
+        family->audited = true;
+        sf_span_add_page(&family->tried, address);
+        return SF_OK;
+    }
+
+    enum sf_status status = vouch_for(mapper, find_map(mapper, hash, map, origin, err), err);
+    if (fall_back(mapper, status))
+        status = map_classically(mapper, map, origin, err);
+    return status == SF_OK ? learn(hash, address, map, err) : status;
+}
+
 enum sf_status sf_mapper_map(struct sf_mapper *mapper, struct sf_page page, struct sf_hash *hash,
                              uint8_t map[SF_HUGE_LINES], enum sf_origin *origin,
                              struct sf_error *err)
 {
-    SF_TRY(aim(mapper, page, err));
-    uint64_t address = sf_meter_address(&mapper->gauge.meter, 0);
-    struct sf_kinship predicted = { 0 };
-    predicted.family = sf_hash_predict(hash, address, &predicted.shift);
-
-    if (predicted.family) {
-        uint8_t expected[SF_HUGE_LINES];
-        sf_family_expand(predicted.family, predicted.shift, mapper->exhaustive ? expected : map);
-        *origin = SF_ORIGIN_IDENTIFIED;
-        if (!mapper->exhaustive)
-            return check_prediction(mapper, hash, predicted, map, err);
-        SF_TRY(map_classically(mapper, map, origin, err));
-        return compare(&mapper->gauge, expected, map, err);
-    }
-
-    enum sf_status status = SF_OK;
     if (!mapper->exhaustive)
-        status = vouch_for(mapper, find_map(mapper, hash, map, origin, err), err);
-    if (mapper->exhaustive || fall_back(mapper, status))
-        status = map_classically(mapper, map, origin, err);
-    return status == SF_OK ? learn(hash, address, map, err) : status;
+        return sf_mapper_probe(mapper, page, hash, map, origin, err);
+    SF_TRY(aim(mapper, page, err));
+    SF_TRY(map_classically(mapper, map, origin, err));
+    const uint64_t address = sf_meter_address(&mapper->gauge.meter, 0);
+    uint8_t expected[SF_HUGE_LINES];
+    return sf_hash_map(hash, address, expected) ? compare(&mapper->gauge, expected, map, err)
+                                                : learn(hash, address, map, err);
 }

@@ -31,16 +31,20 @@ enum sf_status sf_mapper_open(struct sf_platform *platform, int node, bool exhau
 /* Fails if a register could not be put back. Takes NULL. */
 enum sf_status sf_mapper_close(struct sf_mapper *mapper, struct sf_error *err);
 
-/* Both calls below also make sure that the page did not move and that nobody touched the counters
+/* The calls below also make sure that the page did not move and that nobody touched the counters
  * (SF_DISTURBED), and stop on a signal. SF_INCONCLUSIVE: it could not tell, for this page. */
 
 /* Fills in `map`, using what `hash` knows and adding to it what this page proves. The first page
  * that each family predicts is checked whole, so a stored hash is never taken on trust.
- * SF_MISMATCH: the page lies in a span of `hash` and disagrees with it, so nothing derived from
- * that hash can be trusted. Start again with an empty hash, or with one marked as refuted. */
+ * SF_MISMATCH: nothing derived from that hash can be trusted. Start again with an empty one, marked
+ * as refuted unless the mapper has just turned wary. */
 enum sf_status sf_mapper_map(struct sf_mapper *mapper, struct sf_page page, struct sf_hash *hash,
                              uint8_t map[SF_HUGE_LINES], enum sf_origin *origin,
                              struct sf_error *err);
+/* The same by the default method, even if the mapper is exhaustive. */
+enum sf_status sf_mapper_probe(struct sf_mapper *mapper, struct sf_page page, struct sf_hash *hash,
+                               uint8_t map[SF_HUGE_LINES], enum sf_origin *origin,
+                               struct sf_error *err);
 
 /* SF_OK if the machine agrees with `map`; SF_MISMATCH, naming a line, if it does not. */
 enum sf_status sf_mapper_check(struct sf_mapper *mapper, struct sf_page page,
@@ -53,6 +57,7 @@ struct sf_mapper_facts {
     double margin; /* least lead of a line's slice over the next, as a share; NaN if none */
     bool prefetchers_off;
     bool fell_back; /* small weights never counted cleanly, so the classic method took over */
+    bool wary;      /* it has met two maps that are nearly alike, and now checks every line */
 };
 
 struct sf_mapper_facts sf_mapper_facts(const struct sf_mapper *mapper);

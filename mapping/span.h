@@ -1,7 +1,8 @@
 /* A span over GF(2) of addresses, with a value that is linear in them. Starts as { 0 }. */
 #pragma once
 
-#include "mapping/hash.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 struct sf_term {
     uint64_t address;
@@ -42,10 +43,7 @@ static inline bool sf_span_add_page(struct sf_span *span, uint64_t page)
     return sf_span_add(span, page | 1, 0) != 0;
 }
 
-/* The ways from a family's reference to its other pages, each with its shift as the value. */
-static inline void sf_span_add_family(struct sf_span *span, const struct sf_family *family)
+static inline bool sf_span_has_page(const struct sf_span *span, uint64_t page)
 {
-    for (size_t i = 0; i < family->rank; i++)
-        sf_span_add(span, family->evidence[i].address ^ family->reference,
-                    family->evidence[i].shift);
+    return sf_span_reduce(span, page | 1).address == 0;
 }

@@ -1,4 +1,5 @@
 import itertools
+from functools import partial
 
 import pytest
 from harness import run_json
@@ -44,3 +45,11 @@ def test_each_generation_is_mapped_on_every_socket(tmp_path, part, name, sockets
     homes = sorted(address * sockets // (192 << 30) for address in stored_maps(tmp_path))
     assert homes == sorted([*range(sockets)] * 2) and results["pages"] == 2 * sockets
     assert wrong_lines(tmp_path, table(name)) == 0
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("seed", [0, 3])
+def test_families_that_differ_in_one_line_are_not_confused(tmp_path, seed):
+    done, maps, wrong = map_and_compare(tmp_path, "SKX_24", partial(two_pages_long, unlike=1), seed,
+                                        16, "noise=busy")
+    assert (done.returncode, maps, wrong) == (0, 16, 0), done.stderr

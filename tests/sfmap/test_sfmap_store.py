@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import ordeal
 import published
 import pytest
 from harness import need, need_root, run, run_json, tool
@@ -103,6 +104,13 @@ def test_verify_passes_a_sound_store_and_tries_a_hash_that_has_no_maps(store, tm
     assert sfmap("verify", SKX + ",seed=5", tmp_path / "solved")["hash_pages"] == 18
 
 
+@pytest.mark.once
+def test_an_exhaustive_verify_uses_the_classic_method_on_every_page(tmp_path):
+    build("sim:skx16", tmp_path, 2)
+    result = sfmap("verify", "sim:skx16", tmp_path, "--exhaustive", "--pages", 2)
+    assert result["measured"] == 2 and result["accesses"] >= 2 * 1000 * published.LINES
+
+
 def test_verify_fails_on_another_machine_and_on_no_store(store, truth, tmp_path):
     assert "no maps" in run("sfmap", "verify", "--machine", "sim:skx28", "--dir", store,
                             status=1).stderr
@@ -137,8 +145,8 @@ def with_one_mask_bit_changed(table):
 @pytest.mark.parametrize("change, keys, pages", [
     (renumbered, "noise=quiet", 24),
     (renumbered, "seed=99", 1),
-    (with_one_mask_bit_changed, "noise=quiet", 24),
-    (with_one_mask_bit_changed, "seed=99", 24),
+    (with_one_mask_bit_changed, "noise=quiet", 1),
+    (with_one_mask_bit_changed, "seed=99", 1),
 ])
 def test_a_store_that_does_not_fit_is_never_used(store, truth, tmp_path, change, keys, pages):
     other = change(truth)
@@ -148,12 +156,43 @@ def test_a_store_that_does_not_fit_is_never_used(store, truth, tmp_path, change,
     assert published.wrong_lines(store, other) == 0
 
 
-def test_a_store_that_shares_no_address_with_the_run_is_still_found_not_to_fit(tmp_path, truth):
-    build(SKX, tmp_path / "store", 2)
-    other = renumbered(truth)
-    build(spec_of(other, tmp_path, "other", "seed=99"), tmp_path / "store", 2)
-    assert len(published.stored_maps(tmp_path / "store")) == 2
-    assert published.wrong_lines(tmp_path / "store", other) == 0
+def two_families(table):
+    return ordeal.two_pages_long(table, np.random.default_rng(1))
+
+
+def not_linear(table):
+    """One page in four is unlike the rest, so the span of the others holds it."""
+    usual = np.frombuffer(table.page(0), np.uint8)
+    masks = ordeal.random_masks(np.random.default_rng(1), 17, 23)
+    return published.Table(np.concatenate([usual, usual, usual, (usual + 1) % 24]), masks, 23, 37)
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("shape, pages, change, keys", [
+    (lambda table: table, 3, renumbered, "seed=99"),
+    (lambda table: table, 6, with_one_mask_bit_changed, "seed=99"),
+    (two_families, 6, renumbered, "seed=99"),
+    (not_linear, 30, with_one_mask_bit_changed, "seed=99"),
+    (not_linear, 30, with_one_mask_bit_changed, "seed=1"),
+], ids=range(5))
+def test_a_store_that_predicts_no_page_of_a_run_is_still_found_not_to_fit(tmp_path, truth, shape,
+                                                                          pages, change, keys):
+    first, store = shape(truth), tmp_path / "store"
+    build(spec_of(first, tmp_path, "first"), store, pages)
+    shutil.copytree(store, tmp_path / "copy")
+    other = change(first)
+    spec = spec_of(other, tmp_path, "other", keys)
+    assert build(spec, store, 8)["reused"] == 0
+    assert len(published.stored_maps(store)) == 8 and published.wrong_lines(store, other) == 0
+    if shape is not not_linear:
+        assert sfmap("verify", spec, tmp_path / "copy", "--pages", 8, status=1)["hash_wrong"]
+
+
+def test_maps_with_no_hash_are_found_not_to_fit_by_other_pages(store, truth, tmp_path):
+    (folder_of(store) / "hash.json").unlink()
+    other = with_one_mask_bit_changed(truth)
+    build(spec_of(other, tmp_path, "other", "seed=99"), store, 1)
+    assert published.wrong_lines(store, other) == 0
 
 
 @pytest.mark.once
@@ -184,26 +223,32 @@ def test_a_simulated_machines_maps_are_not_served_to_this_one(store):
                                             "0x40", status=2).stderr
 
 
-def test_a_host_that_differs_from_its_twins_leaves_their_maps_alone(store, truth, tmp_path):
+def with_one_line_a_page_changed(table):
+    base = np.frombuffer(table.page(0), np.uint8).copy()
+    base[777] ^= 1
+    return published.Table(base, [mask >> 21 << 21 for mask in table.masks] + [0], 21, 37)
+
+
+@pytest.mark.parametrize("change", [renumbered, with_one_mask_bit_changed,
+                                    with_one_line_a_page_changed])
+def test_a_host_that_differs_from_its_twins_leaves_their_maps_alone(store, truth, tmp_path, change):
     folder = folder_of(store)
     (signature,) = folder.glob("checked-on-*")
     signature.rename(folder / "checked-on-twin")
     before = snapshot(folder)
-    other = renumbered(truth)
-    spec = spec_of(other, tmp_path, "other")
+    other = change(truth)
+    spec = spec_of(other, tmp_path, "other", "seed=99")
 
-    own = build(spec, store, 24)["nodes"][0]["folder"]
+    own = build(spec, store, 3)["nodes"][0]["folder"]
     assert snapshot(folder) == before
     assert published.wrong_lines(own, other) == 0
-    assert build(spec, store, 24)["reused"] == 24
-    assert list(query([0x40], "--dir", store, "--machine", spec)) == [other.slice(0x40)]
+    assert build(spec, store, 3)["reused"] == 3
+    page = min(published.stored_maps(own))
+    assert list(query([page], "--dir", store, "--machine", spec)) == [other.slice(page)]
 
 
 def test_a_hash_that_is_not_linear_leaves_no_wrong_map_and_no_guess(tmp_path, truth):
-    """One page in four is unlike the rest, so the span of the others holds it."""
-    usual = np.frombuffer(truth.page(0), np.uint8)
-    masks = [int(bits) << 23 for bits in np.random.default_rng(1).integers(1 << 15, size=17)]
-    odd = published.Table(np.concatenate([usual, usual, usual, (usual + 1) % 24]), masks, 23, 37)
+    odd = not_linear(truth)
     spec, store = spec_of(odd, tmp_path, "odd"), tmp_path / "store"
 
     result = build(spec, store, 40)

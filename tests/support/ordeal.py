@@ -32,12 +32,12 @@ def scrambled(table, random):
     return published.Table(numbers[table.base], random_masks(random, bits, bits + 6), bits + 6, 37)
 
 
-def two_pages_long(table, random):
-    """Two families of pages, which differ in 0.4% of their lines."""
+def two_pages_long(table, random, unlike=131):
+    """Two families of pages, which by default differ in 0.4% of their lines."""
     slices = int(table.base.max()) + 1
     first = np.frombuffer(table.page(0), dtype=np.uint8)
     second = first.copy()
-    changed = random.choice(published.LINES, size=131, replace=False)
+    changed = random.choice(published.LINES, size=unlike, replace=False)
     second[changed] = (second[changed] + random.integers(1, slices, size=len(changed))) % slices
     return published.Table(np.concatenate([first, second]), random_masks(random, 16, 22), 22, 37)
 
