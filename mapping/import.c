@@ -130,20 +130,30 @@ static bool agrees(struct sf_import *import, const struct sf_campaign *campaign,
     return true;
 }
 
-/* The table and each family are linear, so pages that span the family's memory decide. */
+/* Pages that span the family's memory try the masks. A page reaches only part of a long base
+ * sequence, so each that reaches a new part is compared too. */
 static void judge_table(struct sf_import *import, const struct sf_campaign *campaign,
                         const struct sf_family *family)
 {
     const struct sf_identity *identity = &campaign->store.identity;
-    struct sf_span compared = { 0 };
-    for (uint64_t page = sf_next_page(identity, 0); page < import->table->last;
+    const struct sf_lookup_table *table = import->table;
+    struct sf_span compared = { 0 }, within_page = { 0 };
+    for (uint64_t offset = SF_LINE_BYTES; offset < SF_HUGE_BYTES; offset *= 2)
+        sf_span_add(&within_page, sf_lookup_table_index(table, offset), 0);
+    uint8_t reached[(1 << SF_TABLE_MAX_MASKS) / 8] = { 0 };
+
+    for (uint64_t page = sf_next_page(identity, 0); page < table->last;
          page = sf_next_page(identity, page + 1)) {
         uint8_t offered[SF_HUGE_LINES], truth[SF_HUGE_LINES];
         uint16_t shift;
-        if (!sf_family_predict(family, page, &shift) || !sf_span_add_page(&compared, page))
+        if (!sf_family_predict(family, page, &shift))
             continue;
+        uint64_t part = sf_span_reduce(&within_page, sf_lookup_table_index(table, page)).address;
+        if (!sf_span_add_page(&compared, page) && reached[part / 8] >> part % 8 & 1)
+            continue;
+        reached[part / 8] |= 1 << part % 8;
         sf_family_expand(family, shift, truth);
-        sf_lookup_table_page(import->table, page, offered);
+        sf_lookup_table_page(table, page, offered);
         agrees(import, campaign, "the table", page, offered, truth);
     }
 }

@@ -38,14 +38,18 @@ void sf_lookup_table_free(struct sf_lookup_table *table)
     free(table);
 }
 
-static uint8_t any_slice(const struct sf_lookup_table *table, uint64_t physical)
+uint32_t sf_lookup_table_index(const struct sf_lookup_table *table, uint64_t physical)
 {
-    if (physical > table->last)
-        return SF_SLICE_UNKNOWN;
     uint32_t index = 0;
     for (uint64_t line = physical / SF_LINE_BYTES, group = 0; line; line /= GROUP_SIZE)
         index ^= table->indices[group++][line % GROUP_SIZE];
-    return table->pair.base[index];
+    return index;
+}
+
+static uint8_t any_slice(const struct sf_lookup_table *table, uint64_t physical)
+{
+    return physical > table->last ? SF_SLICE_UNKNOWN
+                                  : table->pair.base[sf_lookup_table_index(table, physical)];
 }
 
 void sf_lookup_table_slices(const struct sf_lookup_table *table, const uint64_t *physical,

@@ -17,6 +17,8 @@ enum sf_status sf_lookup_table_read(const char *path, struct sf_lookup_table **o
                                     struct sf_error *err);
 void sf_lookup_table_free(struct sf_lookup_table *table);
 
+/* Into the base sequence. */
+uint32_t sf_lookup_table_index(const struct sf_lookup_table *table, uint64_t physical);
 void sf_lookup_table_slices(const struct sf_lookup_table *table, const uint64_t *physical,
                             size_t count, uint8_t *out);
 void sf_lookup_table_page(const struct sf_lookup_table *table, uint64_t page,

@@ -150,8 +150,16 @@ def top_mask_bit_changed(table):
     return published.Table(table.base, [table.masks[0] ^ 1 << 37, *table.masks[1:]], 15, 37)
 
 
+def one_of_a_million_entries_changed(table):
+    """The same hash written out 32 pages long."""
+    base = np.concatenate([np.frombuffer(table.page(i << 21), np.uint8) for i in range(32)])
+    base[7 * published.LINES] ^= 1
+    return published.Table(base, [mask >> 26 << 26 for mask in table.masks] + [0] * 6, 26, 37)
+
+
 @pytest.mark.once
-@pytest.mark.parametrize("change", [renumbered, one_entry_changed, top_mask_bit_changed])
+@pytest.mark.parametrize("change", [renumbered, one_entry_changed, top_mask_bit_changed,
+                                    one_of_a_million_entries_changed])
 def test_a_table_that_is_not_the_machines_is_refused(tmp_path, truth, change):
     result = sfmap("import", SKX, tmp_path / "store", change(truth).write(tmp_path, "x"), status=1)
     assert result["wrong_pages"] > 0
