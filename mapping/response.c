@@ -73,6 +73,9 @@ void sf_response_fit(struct sf_response *response, const struct sf_background *t
 bool sf_response_overestimates(const struct sf_response *response,
                                const struct sf_background *tally)
 {
+    /* Traffic that comes and goes has the right mean, but a wrong line can hide in each lull. */
+    if (tally->dips > 1)
+        return true;
     for (unsigned s = 0; s < response->slices; s++) {
         double readings = tally->readings[s];
         if (readings == 0)

@@ -25,6 +25,7 @@ static inline double sf_response_background(const struct sf_response *response, 
 /* What each slice counted over readings in which it owned none of the lines. */
 struct sf_background {
     double lookups[SF_MAX_SLICES], ns[SF_MAX_SLICES], readings[SF_MAX_SLICES];
+    unsigned dips; /* counts too far below their mean for a Poisson background */
 };
 
 void sf_background_add(struct sf_background *tally, unsigned slices, unsigned owner,

@@ -118,6 +118,12 @@ static bool is_silent(const struct sf_gauge *gauge, const struct sf_reading *rea
            limit(stage, sf_reading_background(gauge, reading, slice));
 }
 
+static bool is_dip(const struct sf_gauge *gauge, const struct sf_reading *reading, unsigned slice)
+{
+    return sf_reading_excess(gauge, reading, slice) <
+           -5 * sqrt(sf_reading_background(gauge, reading, slice)) - 1;
+}
+
 enum sf_status sf_silence_test(struct sf_gauge *gauge, const struct sf_silence_plan *plan,
                                const uint16_t *lines, size_t count, unsigned slice,
                                struct sf_background *tally, bool *passed, struct sf_error *err)
@@ -136,6 +142,7 @@ enum sf_status sf_silence_test(struct sf_gauge *gauge, const struct sf_silence_p
         sf_background_add(tally, slices, slice, reading.counts.lookups, reading.counts.ns);
 
         for (unsigned s = 0; s < slices; s++) {
+            tally->dips += is_dip(gauge, &reading, s);
             if (cleared[s])
                 continue;
             cleared[s] = s == slice

@@ -122,6 +122,43 @@ static void limits_set_while_busy_hide_nothing_once_it_is_quiet(void **state)
     close_rig(&rig);
 }
 
+/* Another program that mostly works on slice 0, too softly for its pauses to show in the total. */
+static struct neighbour {
+    struct sf_machine *machine;
+    const struct sf_machine_ops *plain;
+    struct sf_random random;
+} neighbour;
+
+static void touch_beside_neighbour(void *self, const struct sf_pages *pages,
+                                   enum sf_touch_mode mode, const struct sf_touch *lines,
+                                   size_t count)
+{
+    neighbour.plain->touch(self, pages, mode, lines, count);
+    if (mode != SF_TOUCH_FLUSH && sf_random_below(&neighbour.random, 4))
+        sf_sim_add_lookups(neighbour.machine, 0, 0, 100);
+}
+
+static void a_wrong_line_cannot_hide_in_the_lulls_of_other_traffic(void **state)
+{
+    (void)state;
+    struct rig rig = open_rig("noise=busy");
+    struct sf_machine_ops ops = *rig.machine->ops;
+    ops.touch = touch_beside_neighbour;
+    neighbour = (struct neighbour){ rig.machine, rig.machine->ops, { 1 } };
+    rig.machine->ops = &ops;
+
+    uint8_t map[SF_HUGE_LINES];
+    true_map(&rig, 0, map);
+    for (unsigned line = 0, trials = 0; trials < 8; line++) {
+        if (map[line] == 0) {
+            map[line] = 1 + trials++ % 2;
+            assert_fails(check(&rig, map, SF_RIGOUR_EVERY_LINE), SF_MISMATCH, "lies in slice 0");
+            map[line] = 0;
+        }
+    }
+    close_rig(&rig);
+}
+
 static void maps_stay_right_while_the_noise_keeps_changing(void **state)
 {
     (void)state;
@@ -187,6 +224,7 @@ int main(void)
         cmocka_unit_test(one_wrong_line_is_found_under_any_noise),
         cmocka_unit_test(the_structure_check_catches_a_wrong_line_about_half_the_time_or_more),
         cmocka_unit_test(limits_set_while_busy_hide_nothing_once_it_is_quiet),
+        cmocka_unit_test(a_wrong_line_cannot_hide_in_the_lulls_of_other_traffic),
         cmocka_unit_test(maps_stay_right_while_the_noise_keeps_changing),
         cmocka_unit_test(calibration_finds_the_gain_and_the_background),
         cmocka_unit_test(a_prediction_from_a_wrong_hash_is_a_mismatch),
