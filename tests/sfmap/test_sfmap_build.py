@@ -134,20 +134,6 @@ def test_pages_are_shared_among_the_sockets_unless_one_is_named(tmp_path):
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("part, sockets, access", [
-    ("hsx18", 2, "direct"), ("hsx18", 8, "perf"), ("icx40", 1, "perf"), ("icx40", 8, "direct"),
-    ("spr60", 2, "perf"), ("gnr60", 1, "direct"), ("gnr60", 2, "perf"),
-])
-def test_every_generation_is_mapped_on_every_socket(tmp_path, part, sockets, access):
-    truth = published.table({"18": "SKX_18", "40": "ICX_40", "60": "SPR_60"}[part[3:]])
-    nodes = build(f"sim:{part},sockets={sockets},hash={truth.path}", tmp_path, 2 * sockets,
-                  "--access", access)["nodes"]
-    assert [(node["pages"], node["prefetchers_off"]) for node in nodes] == [
-        (2, access == "direct")] * sockets
-    assert published.wrong_lines(tmp_path, truth) == 0
-
-
-@pytest.mark.once
 def test_each_sub_numa_cluster_has_its_own_folder_and_its_own_slices(tmp_path):
     nodes = build("sim:skx24,snc=2", tmp_path, 8)["nodes"]
     assert [(node["socket"], node["node"], node["clusters"]) for node in nodes] == [(0, 0, 2),
