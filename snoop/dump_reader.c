@@ -15,7 +15,7 @@ enum { MAX_LINE_MIB = 256 };
 
 struct sf_dump_value {
     bool present;
-    uint64_t raw, ns;
+    uint64_t raw;
 };
 
 /* ---- Lines. ---- */
@@ -104,7 +104,6 @@ static enum sf_status read_columns(struct sf_dump_reader *reader, struct sf_erro
             .role = role_named(json_string_value(json_object_get(column, "role"))),
             .socket = id_at(column, "socket"),
             .box = id_at(column, "box"),
-            .reader = (size_t)id_at(column, "reader"),
             .width = (unsigned)width,
             .unconfirmed = json_is_true(json_object_get(column, "unconfirmed")),
         };
@@ -193,16 +192,12 @@ static bool take_values(struct sf_dump_reader *reader, char *text)
 
 static void subtract(struct sf_dump_reader *reader)
 {
-    const json_t *read_ns = json_object_get(reader->sample, "read_ns");
     bool opens = json_is_true(json_object_get(reader->sample, "opens"));
     for (size_t c = 0; c < reader->column_count; c++) {
         struct sf_dump_value *earlier = &reader->earlier[c], *later = &reader->later[c];
-        later->ns =
-            (uint64_t)json_integer_value(json_array_get(read_ns, reader->columns[c].reader));
         reader->deltas[c] = (struct sf_dump_delta){
             .counted = !opens && earlier->present && later->present,
             .count = sf_delta(earlier->raw, later->raw, reader->columns[c].width),
-            .ns = later->ns > earlier->ns ? later->ns - earlier->ns : 0,
         };
         *earlier = *later;
     }

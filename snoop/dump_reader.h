@@ -10,7 +10,6 @@
 struct sf_dump_column {
     enum sf_role role;
     int socket, box; /* -1 for none */
-    size_t reader;
     unsigned width;
     bool unconfirmed;
 };
@@ -18,7 +17,7 @@ struct sf_dump_column {
 /* What one column counted between the last two samples. */
 struct sf_dump_delta {
     bool counted;
-    uint64_t count, ns;
+    uint64_t count;
 };
 
 struct sf_dump_reader {

@@ -16,7 +16,7 @@
 enum { MAX_RANGES = 4096 };
 
 struct sum {
-    double count, ns;
+    double count;
     bool counted, missed; /* in some step of the run */
 };
 
@@ -218,7 +218,6 @@ static void add_sample(struct builder *b)
         b->sums[c].counted |= delta->counted;
         b->sums[c].missed |= !delta->counted;
         b->sums[c].count += delta->counted ? (double)delta->count : 0;
-        b->sums[c].ns += delta->counted ? (double)delta->ns : 0;
     }
 }
 
@@ -245,13 +244,12 @@ static enum sf_status add_leg(struct builder *b, const json_t *trial, struct sf_
     return SF_OK;
 }
 
-/* A gap in sftest's counts voids them. sfstat's have gaps whenever event sets take turns. */
+/* A gap voids a count, as when sfstat's sets take turns: what fell into it is not known. */
 static double count_of(const struct builder *b, size_t column)
 {
     const struct sum *sum = &b->sums[column];
     bool void_counts = b->flags & SF_FLAGS_VOIDING_COUNTS;
-    return !sum->counted || void_counts || (sum->missed && !b->recording->of_command) ? NAN
-                                                                                      : sum->count;
+    return !sum->counted || void_counts || sum->missed ? NAN : sum->count;
 }
 
 static double total_of(const struct builder *b, enum sf_role role)
@@ -262,7 +260,7 @@ static double total_of(const struct builder *b, enum sf_role role)
         if (b->reader.columns[c].role != role)
             continue;
         any = true;
-        total += count_of(b, c) * (b->sums[c].missed ? b->seconds * 1e9 / b->sums[c].ns : 1);
+        total += count_of(b, c);
     }
     return any && isfinite(total) ? total : NAN;
 }
@@ -314,7 +312,8 @@ static enum sf_status finish_run(struct builder *b, const json_t *trial, struct 
     run->figures = sf_figures_from(&(struct sf_totals){
         .seconds = b->seconds,
         .bytes = (double)run->array.bytes * run->passes,
-        .evictions = total_of(b, SF_ROLE_SF_EVICTIONS),
+        /* The socket that holds the memory evicts its lines, so it must be among those counted. */
+        .evictions = run->cha_count ? total_of(b, SF_ROLE_SF_EVICTIONS) : NAN,
         .unconfirmed = b->recording->unconfirmed,
         .l2_misses = total_of(b, SF_ROLE_L2_MISSES),
         .flags = b->flags,

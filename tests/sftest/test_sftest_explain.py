@@ -150,13 +150,20 @@ def test_without_sound_counts_it_cannot_tell():
         assert explain(lines)["cause"] == "unknown"
 
 
-def test_evictions_counted_half_of_the_time_stand_for_the_whole_run():
+def test_evictions_counted_half_of_the_time_do_not_stand_for_the_whole_run():
     header, opening, closing = command_dump([(2.0, 0)])
     lines = [header, opening | {"values": [0, 0]}, {"read_ns": [10**9], "values": [30, 70]},
              {"opens": True, "read_ns": [10**9], "values": [None, None]},
              closing | {"values": [None, None]}]
     trial = explain(lines)["trials"][0]
-    assert (trial["sf_evictions"], trial["cha_evictions"]) == (200, [30, 70])
+    assert (trial["sf_evictions"], trial["cha_evictions"]) == (None, [None, None])
+
+
+def test_the_filter_is_not_cleared_by_counts_from_another_socket_than_the_pages():
+    lines = command_dump([(seconds, 0, {"pages": [hex(PAGE)]}) for seconds in (1, 1, 2)])
+    for socket, cause in (0, "other"), (1, "unknown"):
+        lines[0]["machine"]["nodes"] = [{"socket": socket, "ranges": [["0x0", "0x40000000"]]}]
+        assert explain(lines)["cause"] == cause
 
 
 def test_a_commands_pages_are_modelled_only_if_the_caches_could_hold_them():

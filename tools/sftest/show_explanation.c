@@ -72,7 +72,7 @@ static void show_cause(const struct view *view)
             "undisturbed "
             "socket, and that stand out from the quick %ss'.",
             unknown == slow ? "Verdict: cannot" : "Cannot", unknown, slow,
-            view->of_command ? " (sfstat -c evictions)" : "", view->noun);
+            view->of_command ? " throughout (sfstat -c evictions)" : "", view->noun);
 }
 
 static void show_evidence(const struct view *view)
@@ -84,6 +84,9 @@ static void show_evidence(const struct view *view)
     if (!isnan(number_at(e, "correlation")))
         say("Correlation of %s evictions and time: %.2f.", view->measured,
             number_at(e, "correlation"));
+    if (view->of_command)
+        say("Evictions are those of the whole sockets that sfstat watched, whichever program "
+            "caused them.");
     if (true_at(e, "unconfirmed"))
         say("The eviction event is unconfirmed on this generation, and so is the verdict; "
             "'sfinfo selftest' checks it.");
@@ -92,7 +95,9 @@ static void show_evidence(const struct view *view)
     say("Predictions come from a model of %.0f sets of %.0f ways in each slice; Intel does not "
         "publish the real filter.%s",
         number_at(model, "sets"), number_at(model, "ways"),
-        view->of_command ? " It supposes that the command had all its pages in L2s at once." : "");
+        view->of_command ? " It sees only the command's whole 2 MiB pages on one socket, and "
+                           "supposes that all were in L2s at once."
+                         : "");
     if (!isnan(number_at(model, "correlation")))
         say("Correlation of predicted and %s evictions: %.2f.", view->measured,
             number_at(model, "correlation"));
