@@ -133,6 +133,9 @@ enum sf_status sf_event_set_field(struct sf_event *event, enum sf_generation gen
         return sf_fail(err, SF_INVALID, "%#" PRIx64 " does not fit '%s', whose bits are %#" PRIx64,
                        value, found->name, bits);
 
+    if (value <= UINT8_MAX && sf_name_equal(field, "umask"))
+        bits &= UINT32_MAX; /* or it would wipe a umask_ext that came before it */
+
     uint64_t *word = &event->control;
     if (found->word != CONTROL) {
         word = &event->filters[found->word - FILTER0];

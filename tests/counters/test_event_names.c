@@ -212,6 +212,15 @@ static void what_would_count_something_else_than_it_says_is_refused(void **state
     assert_int_equal(test_event("R0EAD")->control, 0xead);
 }
 
+static void a_short_umask_leaves_the_extension_alone(void **state)
+{
+    (void)state;
+    test_catalog("sim:icx8");
+    assert_int_equal(test_event("cha/event=0x34,umask_ext=0x1bc1,umask=0xff/")->control,
+                     0x1bc10000ff34);
+    assert_int_equal(test_event("cha/LLC_LOOKUP.DATA_READ,umask=1/")->control, 0x1bc100000134);
+}
+
 static void pic_names_a_general_counter(void **state)
 {
     (void)state;
@@ -321,6 +330,7 @@ int main(void)
         cmocka_unit_test(a_field_that_does_not_fit_is_refused),
         cmocka_unit_test(perfs_syntax_counts_both_modes_and_cpustats_user_mode),
         cmocka_unit_test(what_would_count_something_else_than_it_says_is_refused),
+        cmocka_unit_test(a_short_umask_leaves_the_extension_alone),
         cmocka_unit_test(pic_names_a_general_counter),
         cmocka_unit_test(a_figure_never_gets_a_count_twice_or_in_part),
         cmocka_unit_test(perfs_pmus_are_read_from_sysfs),
