@@ -1,40 +1,36 @@
 """An ensemble in one process, against a shell loop of processes that each fault in 2 GiB.
 
 The loop's process is sftest itself with one trial and a 2 GiB pool, so the kernel and its length
-are the same on both sides. Both use huge pages, which are the quickest to fault in. The loop gets
-its best time, since a hypervisor may take seconds to back memory that has lain unused.
+are the same on both sides. Both use huge pages, which are the quickest to fault in. Each side gets
+its best of several turns, since a hypervisor may take seconds to back memory that has lain unused.
+
+The ratio cannot exceed 1 + (time to fault in 2 GiB) / (time of a trial), which the machine sets.
+The second figure is the part that is ours.
 """
 
+import json
 import time
 
 from figure import Figure
-from harness import run, run_json
+from harness import run
 
-POOL_BYTES = 2 << 30
-TRIALS, PROCESSES = 100, 4
+TRIALS, TURNS = 100, 5
 
 
-def timed(*arguments):
+def timed(scratch, *arguments):
+    """The seconds of a whole process, and of its timed passes alone."""
     start = time.perf_counter()
-    run("sftest", *arguments)
-    return time.perf_counter() - start
-
-
-def compare(what, scratch, passes, at_least=None):
-    work = ["--page-size", "thp", "--passes", passes, "-o", scratch / "dump", "--overwrite"]
-    ensemble = TRIALS / timed(*work, "--trials", TRIALS)
-    alone = [*work, "--trials", 1, "--pool", POOL_BYTES]
-    loop = 1 / min(timed(*alone) for _ in range(PROCESSES))
-    return Figure(what, ensemble / loop, f"{ensemble:.1f} / {loop:.2f} trials a second", at_least)
+    done = run("sftest", "--page-size", "thp", "--json", "-o", scratch / "dump", "--overwrite",
+               *arguments)
+    wall = time.perf_counter() - start
+    return wall, sum(trial["seconds"] for trial in json.loads(done.stdout)["trials"])
 
 
 def figures(scratch):
-    against = "against a process that faults in 2 GiB for each"
-    yield compare(f"Trials of 1,000 passes {against}", scratch, 1000, at_least=20)
-    yield compare(f"Trials of 100 passes {against}", scratch, 100, at_least=20)
-
-    start = time.perf_counter()
-    trials = run_json("sftest", "--page-size", "thp", "--trials", TRIALS)["trials"]
-    wall, kernel = time.perf_counter() - start, sum(trial["seconds"] for trial in trials)
-    yield Figure("An ensemble's time against its timed passes alone", wall / kernel,
-                 f"{wall:.2f} s / {kernel:.2f} s")
+    process, _ = min(timed(scratch, "--trials", 1, "--pool", "2G") for _ in range(TURNS))
+    ensemble, passes = min(timed(scratch, "--trials", TRIALS) for _ in range(TURNS))
+    yield Figure("An ensemble against a process that faults in 2 GiB for each trial",
+                 TRIALS / ensemble * process,
+                 f"{TRIALS / ensemble:.1f} / {1 / process:.2f} trials a second", at_least=20)
+    yield Figure("An ensemble's time against its timed passes alone", ensemble / passes,
+                 f"{ensemble:.2f} s / {passes:.2f} s")
