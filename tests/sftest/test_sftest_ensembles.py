@@ -176,6 +176,14 @@ def test_perf_and_the_registers_count_the_same_evictions():
     assert max(direct) > 0.01 and perf == pytest.approx(direct, abs=0.001)
 
 
+def test_a_kernel_older_than_the_processor_counts_what_it_can_and_names_the_rest():
+    results = measure("sim:spr60,kernel=old,msr=none", *SMALL)
+    sums = results["trials"][0]["sums"]
+    assert list(sums["cha"]) == ["SF_EVICTION"] and "CAS_COUNT.RD" in sums["imc"]
+    [lack] = [lack for lack in results["not_counted"] if "LLC_LOOKUP.DATA_READ" in lack["events"]]
+    assert "extended umask" in lack["why"]
+
+
 def test_the_events_can_be_chosen():
     mesh = measure("sim:skx16", *SMALL, "--events", "mesh")["trials"][0]
     assert len(mesh["sums"]["cha"]) == 4 and mesh["sf_eviction_rate"] is None

@@ -10,14 +10,11 @@ enum { WIDTH = 100 };
 
 static void print_wrapped(const char *text)
 {
-    int indent = (int)strspn(text, " "), column = 0;
-    for (text += indent; *text; text += strspn(text, " ")) {
+    for (int column = 0; *text; text += strspn(text, " ")) {
         int length = (int)strcspn(text, " ");
-        if (column > 0 && column + 1 + length > WIDTH) {
-            putchar('\n');
-            column = 0;
-        }
-        column += printf("%*s%.*s", column ? 1 : indent, "", length, text);
+        if (column > 0 && column + 1 + length > WIDTH)
+            column = printf("\n ") - 1; /* with the space below, a hanging indent */
+        column += printf("%s%.*s", column ? " " : "", length, text);
         text += length;
     }
     putchar('\n');

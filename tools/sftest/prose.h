@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-/* One paragraph, wrapped, with control characters made visible. Later lines keep its indent. */
+/* One paragraph, wrapped, with control characters made visible. Later lines are indented. */
 void say(const char *format, ...) SF_PRINTF(1, 2);
 
 /* A list's strings with ", " between them, cut short if need be. Returns `text`. */

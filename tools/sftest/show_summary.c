@@ -28,7 +28,7 @@ void show_setup(const json_t *results)
     const json_t *machine = json_object_get(results, "machine");
     const json_t *run = json_object_get(results, "run");
     const json_t *lacks = json_object_get(results, "not_counted");
-    double threads = number_at(run, "threads");
+    double threads = number_at(run, "threads"), passes = number_at(run, "passes");
     char list[1024], size[24];
     if (true_at(results, "simulated"))
         say("Machine: %s, simulated: every figure below comes from a model",
@@ -37,17 +37,17 @@ void show_setup(const json_t *results)
         say("Machine: %s (%s)", text_at(machine, "name"), text_at(machine, "identity"));
     say("Threads: %.0f on socket %.0f, CPU%s %s", threads, number_at(run, "socket"),
         plural(threads), format_cpus(list, sizeof list, json_object_get(run, "cpus")));
-    say("Work: %s over %s a thread, %.0f times, on %s pages from a pool of %.0f",
+    say("Work: %s over %s a thread, %.0f pass%s a trial, on %s pages from a pool of %.0f",
         text_at(run, "kernel"), sf_format_size(size, (uint64_t)number_at(run, "bytes_per_thread")),
-        number_at(run, "passes"), text_at(run, "page_size"), number_at(run, "pool_pages"));
+        passes, passes == 1 ? "" : "es", text_at(run, "page_size"), number_at(run, "pool_pages"));
     if (*text_at(results, "access"))
         say("Counters: %s access", text_at(results, "access"));
     else
         say("Counters: none, so there is only time and bandwidth");
     for (size_t i = 0; i < json_array_size(lacks); i++) {
         const json_t *lack = json_array_get(lacks, i);
-        say("Not counted: %s", joined(list, sizeof list, json_object_get(lack, "events")));
-        say("  %s", text_at(lack, "why"));
+        say("Not counted (%s): %s", joined(list, sizeof list, json_object_get(lack, "events")),
+            text_at(lack, "why"));
     }
     if (*joined(list, sizeof list, json_object_get(results, "unconfirmed")))
         say("Unconfirmed on this generation: %s; 'sfinfo selftest' checks that", list);
@@ -180,7 +180,7 @@ static void show_shares(const struct sides *sides)
     const json_t *first = sides->at[0].summary;
     char shares[128];
     putchar('\n');
-    say("Slow: %s took over %.3f ms, a quick trial's time + %.0f%%",
+    say("Slow: %s took over %.3f ms, %.0f%% more than a quick trial",
         format_shares(shares, sides, "slow"), 1e3 * number_at(first, "slow_above_seconds"),
         100 * (SF_SLOW_FACTOR - 1));
     if (!isnan(count_at(sides, "evicting")))
@@ -234,8 +234,11 @@ static enum sf_status show_only_trial(const struct sides *sides, struct sf_error
 {
     const json_t *trials[] = { json_array_get(sides->at[0].trials, 0),
                                json_array_get(sides->at[1].trials, 0) };
-    return show_side_by_side(sides->count == 1 ? "<|all threads" : "<|before|after", trials,
-                             sides->count, err);
+    SF_TRY(show_side_by_side(sides->count == 1 ? "<|all threads" : "<|before|after", trials,
+                             sides->count, err));
+    putchar('\n');
+    say("One trial is one draw of pages, and draws differ; --trials N shows the spread.");
+    return SF_OK;
 }
 
 static enum sf_status show_ensemble(const struct sides *sides, bool in_full, struct sf_error *err)
@@ -287,7 +290,6 @@ enum sf_status show_summary(const json_t *results, bool in_full, struct sf_error
     if (number_at(json_object_get(results, "run"), "offset_step") > 0)
         show_slow_offsets(trials);
     else if (!before && count_at(&sides, "evicting") > 0)
-        say("To see which pages collide, add -o DUMP and run 'sftest explain DUMP'. To avoid them, "
-            "add --pick.");
+        say("'sftest explain' names the pages that collide, from a dump (-o). --pick avoids them.");
     return SF_OK;
 }
