@@ -74,11 +74,13 @@ chooses so that they do not conflict.
 	A hand-vectorised sum, a plain OpenMP reduction, or an update in place.
 
 *--page-size* *4K*|*2M*|*1G*|*thp*
-	The default is *2M*, or *thp* if too few are reserved.
+	The default is *2M*, or *thp* if too few are reserved; a note then says
+	how to reserve them. A size that you name is never replaced.
 
 *--pool-factor* _N_, *--pool* _size_
 	The pool that trials draw on, as a multiple of a trial's pages or as a
 	size. The default is up to 16 times and 4 GiB; with *--pick*, 4 times.
+	If pages are short it is smaller, but *--pool* must be had in full.
 
 *--offsets*, *--offset-step* _size_
 	Sweep the array's start through a 1 GiB page, by default in steps of 2M.

@@ -227,9 +227,10 @@ def test_in_a_cpuset_the_default_socket_is_reachable_and_another_lists_the_allow
     assert "20-23" in run("sftest", "--machine", spec, "--socket", 0, status=3).stderr
 
 
-def test_without_privilege_it_goes_by_time_unless_counters_were_asked_for():
+def test_without_privilege_it_goes_by_time_unless_counters_were_asked_for(tmp_path):
     spec = "sim:skx16,root=0,perf=0"
-    results = measure(spec, *SMALL)
+    results = measure(spec, *SMALL, "-o", tmp_path / "dump")
+    assert lines_of(tmp_path / "dump")[0]["access"] is None
     assert results["trials"][0]["gb_per_s"] > 0 and rates(results["trials"]) == [None, None]
     assert all("perf_event_paranoid" in lack["why"] for lack in results["not_counted"])
     assert "cycles" in str(results["not_counted"]) and results["access"] is None

@@ -11,7 +11,8 @@ enum sf_status record_header(const struct session *session, struct sf_error *err
         return SF_OK;
     json_t *header = sf_record_header(session->platform, session->counters);
     json_t *maps = session->slices ? sf_slices_checksums(session->slices) : json_null();
-    json_t *own = json_pack("{so so}", "maps", maps, "run", describe_settings(session));
+    json_t *own = json_pack("{sO so so}", "access", json_object_get(session->results, "access"),
+                            "maps", maps, "run", describe_settings(session));
     if (json_object_update_new(header, own) == 0)
         return sf_dump_header(session->dump, header, err);
     json_decref(header);
