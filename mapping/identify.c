@@ -98,7 +98,7 @@ enum sf_status sf_identify(struct sf_gauge *gauge, const struct sf_hash *hash, u
     if (hash->family_count == 0)
         return SF_OK;
     struct search search = { .gauge = gauge, .hash = hash, .first = first, .lines = count };
-    search.candidates = malloc(hash->family_count * SF_HUGE_LINES * sizeof *search.candidates);
+    search.candidates = calloc(hash->family_count * SF_HUGE_LINES, sizeof *search.candidates);
     if (!search.candidates)
         return sf_fail_memory(err);
 

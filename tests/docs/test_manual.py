@@ -31,8 +31,8 @@ def test_the_commands_of_a_page_succeed(page, tmp_path):
 def test_commands_that_need_hardware_use_options_that_exist():
     lines = [line for page in PAGES for block in blocks(page, "sh hardware")
              for line in block.replace("\\\n", " ").splitlines()]
-    commands = [found for line in lines
-                for found in re.findall(r'\b(sf(?:map|test|stat|info))( [a-z]+\b)?([^|#>"]*)', line)]
+    pattern = re.compile(r'\b(sf(?:map|test|stat|info))( [a-z]+\b)?([^|#>"]*)')
+    commands = [found for line in lines for found in pattern.findall(line)]
     assert commands
     for tool, command, rest in commands:
         usage = subprocess.run([BUILD / "bin" / tool, *command.split(), "--help"], check=True,

@@ -70,7 +70,8 @@ def assert_library_works(prefix, folder):
 
 
 def completions(prefix, *words):
-    script = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _sfkit; echo "${COMPREPLY[@]}"'
+    script = """source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+                _sfkit; echo "${COMPREPLY[@]}" """
     return call("bash", "-c", script, prefix / "share/bash-completion/completions" / words[0],
                 *words, PATH=f"{prefix}/bin:{os.environ['PATH']}").split()
 
