@@ -20,7 +20,7 @@ static const struct yardstick by_time = { 4, 24 << 20, 0.01, 6, false };
 #define CLEAN_RATE 0.0002 /* of evictions: well under what slows a kernel */
 #define CLEAN_TIME 1.02   /* against memory that cannot conflict */
 
-enum { ATTEMPTS = 3, LATENCY_ROUNDS = 4, MAX_PATIENCE = 400, MAX_REPORTED_WINDOWS = 8 };
+enum { ATTEMPTS = 3, LATENCY_PATIENCE = 4, MAX_PATIENCE = 400, MAX_REPORTED_WINDOWS = 8 };
 enum { SECONDS_FOR_EACH_GIB = 10 }; /* other load slows every run, and makes searches fail */
 
 struct picker {
@@ -145,9 +145,11 @@ static enum sf_status decide(struct picker *p, struct sf_error *err)
 
 static enum sf_status sift_small_pages(struct picker *p, struct sf_error *err)
 {
-    for (int round = 0; round < LATENCY_ROUNDS && !is_clean(p) && has_time(p); round++) {
+    for (int failures = 0; failures < LATENCY_PATIENCE && !is_clean(p) && has_time(p);) {
+        double before = p->cost;
         SF_TRY(sf_propose_by_latency(&p->window, err));
         SF_TRY(decide(p, err));
+        failures = p->cost < before ? 0 : failures + 1;
     }
     return SF_OK;
 }

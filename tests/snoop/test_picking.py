@@ -48,6 +48,12 @@ def test_a_filter_other_than_the_model_is_cured_too(picked, machine, store):
 
 
 @pytest.mark.once
+def test_the_search_gets_out_of_a_dead_end_in_a_filter_of_few_ways(picked):
+    result = picked("sim:skx28,seed=20,sf_sets=8192,sf_ways=3", 3)
+    assert max(column(result["trials"], "sf_eviction_rate")) <= 0.0002
+
+
+@pytest.mark.once
 def test_a_hash_saves_measuring(picked):
     alone, helped = (picked("sim:skx24", 10, store=store) for store in (False, True))
     assert_cured(helped, 1 / 5)
