@@ -11,7 +11,7 @@ Indices = NDArray[np.int64]
 Reals = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
-_BLOCK_CELLS = 1 << 18
+_BLOCK_CELLS = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -35,28 +35,26 @@ class Counts:
         """What the columns `which` counted from each of the ascending rows `edges` to the next."""
         shape = max(len(edges) - 1, 0), len(which)
         totals = Totals(np.zeros(shape, np.uint64), np.zeros(shape), np.zeros(shape, np.bool_))
-        filled = np.flatnonzero(np.diff(edges))  # reduceat() cannot sum an empty stretch
-        if not len(filled):
+        if not all(shape):
             return totals
+        unused_bits = 64 - self.columns["width"].to_numpy()[which]
+        masks = ~np.uint64(0) >> unused_bits.astype(np.uint64)
+        readers = self.columns["reader"].to_numpy()[which]
 
         # Every step is corrected on its own, so a counter may wrap any number of times in all.
-        rows, starts = slice(edges[0], edges[-1] + 1), edges[filled] - edges[0]
-        within_span = ~self.opens[rows][1:, None]
-        elapsed = np.diff(self.read_ns[rows], axis=0).view(np.int64)
-        unused_bits = 64 - self.columns["width"].to_numpy()
-        masks = ~np.uint64(0) >> unused_bits.astype(np.uint64)
-        readers = self.columns["reader"].to_numpy()
-        size = max(_BLOCK_CELLS // len(within_span), 16)
-        for first in range(0, len(which), size):
-            block, place = which[first:first + size], (filled, slice(first, first + size))
-            absent = self.absent[rows, block]
-            sound = within_span & ~(absent[1:] | absent[:-1])
-            steps = np.diff(self.values[rows, block], axis=0)
-            steps &= masks[block]
-            steps *= sound
-            totals.count[place] = np.add.reduceat(steps, starts)
-            totals.seconds[place] = np.add.reduceat(elapsed[:, readers[block]] * sound, starts)
-            totals.counted[place] = np.logical_or.reduceat(sound, starts)
+        size = 1 + _BLOCK_CELLS // len(which)
+        for first in range(edges[0], edges[-1], size):
+            last = min(first + size, edges[-1])
+            rows = slice(first, last + 1)
+            stretches, starts = np.unique(edges.searchsorted(np.arange(first, last), "right") - 1,
+                                          return_index=True)
+            absent = self.absent[rows, which]
+            sound = ~(self.opens[rows][1:, None] | absent[1:] | absent[:-1])
+            steps = np.diff(self.values[rows, which], axis=0) & masks
+            elapsed = np.diff(self.read_ns[rows], axis=0).view(np.int64)[:, readers]
+            totals.count[stretches] += np.add.reduceat(steps * sound, starts)
+            totals.seconds[stretches] += np.add.reduceat(elapsed * sound, starts)
+            totals.counted[stretches] |= np.logical_or.reduceat(sound, starts)
         np.divide(totals.seconds, 1e9, out=totals.seconds)
         return totals
 

@@ -162,6 +162,8 @@ class Dump:
         wrong = derived.voided(list(table["flags"]))
         for name, values in derived.figures(derived.Roles(columns, totals), self._tsc_hz()).items():
             table[name] = np.where(wrong, np.nan, values)
+        if "unconfirmed" in columns:
+            table["unconfirmed"] = columns["unconfirmed"].eq(True).any()
         return table[totals.counted.any(axis=1)]
 
     def _tsc_hz(self) -> float:

@@ -42,7 +42,7 @@ def test_raw_values_are_exact_and_what_was_not_read_is_masked(read):
 
 def test_random_counters_wrap_at_their_own_widths(read):
     generator = random.Random(8)
-    widths = [generator.choice([1, 32, 44, 48, 64]) for _ in range(40)]
+    widths = [generator.choice([1, 32, 44, 48, 64]) for _ in range(1500)]
     steps = [[generator.randrange(2**min(width, 56)) for width in widths] for _ in range(50)]
     rows = [[2**width - 1 for width in widths]]
     for step in steps:
@@ -87,6 +87,11 @@ def test_derived_figures_follow_from_roles(read):
         .derived().to_dict("records")
     assert row == {"ipc": 2, "ghz": 3, "read_gb_per_s": 64, "write_gb_per_s": 32, "gb_per_s": 96,
                    "sf_evictions_per_s": 9, "package_watts": 100, "flags": ""}
+
+
+def test_a_figure_from_an_unconfirmed_event_says_so(read):
+    dump = read(text(header([column(role="sf_evictions", unconfirmed=True)]), [[0], [0]]))
+    assert dump.derived()["unconfirmed"].tolist() == [True]
 
 
 def test_a_role_in_two_event_sets_is_not_counted_twice(read):
@@ -134,6 +139,7 @@ def test_rows_and_lines_keep_their_numbers_through_a_long_dump(read):
                  [*rows[:7001], {"flags": ["disturbed"], "values": rows[7001]}, *rows[7002:]])
     dump = read(clean)
     assert dump.raw.tolist() == rows and dump.samples.query("flags != ''").index.tolist() == [7001]
+    assert deltas(dump, 1, 8999) == [8999**2 - 1, 8998 - 2 * 12]
     for damage in "[64000000,", "[6400,0000,8000]", "6[4000000,8000]", "[1null,8000]":
         with pytest.raises(sfkit.FormatError, match="line 8002: "):
             read(clean.replace("[64000000,8000]", damage))
