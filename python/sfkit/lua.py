@@ -57,6 +57,7 @@ _ROLES = {
 _ENERGY_UNITS = {"package_energy": "RAPL_PKG_ENERGY_UNIT", "dram_energy": "RAPL_DRAM_ENERGY_UNIT"}
 _EVICTION_STATES = {f"sf_eviction.{state}_state" for state in "mes"}
 _SETTINGS_BY_CPU = "IA32_FIXED_CTR_CTRL"
+_MOST_PER_NS, _SLACK_NS = 512, 10**8  # as in counters/counters.c
 
 
 def _layout(name: object) -> Optional[Layout]:
@@ -154,6 +155,14 @@ def _mark_evictions(columns: list[dict[str, Any]]) -> None:
             column["role"] = "sf_evictions"
 
 
+def _flags(counts: Counts) -> list[str]:
+    """The sampler does not notice another program setting a counter back, which looks like a wrap
+    after more events than any counter can count."""
+    steps = counts.totals(np.arange(len(counts.values)), np.arange(len(counts.columns)))
+    wrong = (steps.count > _MOST_PER_NS * (steps.seconds * 1e9 + _SLACK_NS)).any(axis=1)
+    return ["implausible" * bool(each) for each in [False, *wrong]]
+
+
 def parse(source: Source) -> Dump:
     found = _Assignments(source)
     for text in source:
@@ -177,11 +186,11 @@ def parse(source: Source) -> Dump:
     values = np.array([series.pop(key) for key in counters], np.uint64)
     values = values.reshape(len(counters), len(numbers)).T
 
-    samples = sample_table(numbers, ns, tsc)
+    counts = Counts(column_table(columns), values, np.zeros(values.shape, np.bool_), ns[:, None],
+                    np.zeros(len(numbers), np.bool_))
+    samples = sample_table(numbers, ns, tsc, flags=_flags(counts)[:len(numbers)])
     gauges = pd.DataFrame({_label(key): readings for key, readings in series.items()},
                           samples.index)
     meta = found.settings | {"kind": "periodic", "simulated": False,
                              "end": "cut short" if cut else "complete"}
-    counts = Counts(column_table(columns), values, np.zeros(values.shape, np.bool_), ns[:, None],
-                    samples["opens"].to_numpy())
     return Dump(source.path, meta, samples.join(gauges), counts)

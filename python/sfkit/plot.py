@@ -137,8 +137,8 @@ def evictions_by_cha(results: Results, ax: Optional[Axes] = None) -> Figure:
     """Snoop-filter evictions of each CHA in each trial, or in each interval if there are none.
     Counts that are flagged as wrong are left blank."""
     counts = results.rates(where="role == 'sf_evictions'")
-    counts = counts[~voided(list(counts["flags"])).to_numpy()]
-    if counts.empty or (counts["box"] == NONE).any():
+    counts["delta"] = counts["delta"].mask(voided(list(counts["flags"])))
+    if counts["delta"].isna().all() or (counts["box"] == NONE).any():
         raise NothingToPlot(f"{results.path} has no snoop-filter evictions for each CHA")
     trials = results.trials()
     files = ["file"] if isinstance(results, Folder) else []
@@ -149,7 +149,7 @@ def evictions_by_cha(results: Results, ax: Optional[Axes] = None) -> Figure:
                                direction="forward").query("sample > start")
     else:
         counts = counts.assign(row=counts.groupby([*files, "sample"]).ngroup())
-    grid = counts.groupby(["socket", "box", "row"])["delta"].sum().unstack()
+    grid = counts.groupby(["socket", "box", "row"])["delta"].sum(min_count=1).unstack()
     grid = grid.reindex(columns=range(int(counts["row"].max()) + 1))
     sockets = grid.index.get_level_values("socket")
 
@@ -216,7 +216,9 @@ def bandwidth(dump: Dump, ax: Optional[Axes] = None) -> Figure:
     if not directions:
         raise NothingToPlot(f"{dump.path} has no counts of memory reads or writes")
     ax = _axes(ax, "Memory bandwidth", dump.simulated, "time (s)", "GB/s")
-    table = table.dropna(subset=[f"{name}_gb_per_s" for name, _ in directions], how="all")
+    # What other event sets counted meanwhile is no gap in the line, but a flagged count is.
+    known = table[[f"{name}_gb_per_s" for name, _ in directions]].notna().any(axis=1)
+    table = table[(known | (table["flags"] != "")) & table["socket"].isin(table["socket"][known])]
     for number, (socket, part) in enumerate(table.groupby("socket")):
         for name, style in directions:
             ax.plot(part["time"], part[f"{name}_gb_per_s"], style, color=f"C{number}",

@@ -57,6 +57,11 @@ def test_the_real_dumps_derived_figures_match_its_authors(real):
             for row in cpus.itertuples()} == set(published(r"^([01]) [01] (\d+) (\S+) \S+ (\S+)$"))
 
 
+def test_the_real_dumps_counters_were_reset_just_outside_its_authors_range(real):
+    assert real.samples.query("flags == 'implausible'").index.tolist() == [18, 52]
+    assert real.derived()["ipc"].isna().all()
+
+
 @pytest.mark.parametrize("change", [str, lambda clean: "\ufeff" + clean.replace("\n", " \r\n\r\n"),
                                     lambda clean: clean.replace(" = ", "="), str.rstrip,
                                     lambda clean: clean + "-- the end"])

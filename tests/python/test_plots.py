@@ -60,6 +60,7 @@ def test_bandwidth_over_time_reaches_the_real_dumps_published_rate():
     figure = plot.bandwidth(sfkit.read(data("dumps/c591-803.perfcounts.lua.gz")))
     [reads] = [line for line in figure.axes[0].lines if line.get_label() == "socket 0 reads"]
     assert reads.get_ydata()[19:51].mean() == pytest.approx(57.9, abs=0.2)
+    assert figure.axes[0].lines[-1].get_xdata().round().tolist() == [18, 53]  # flagged
 
 
 def test_a_plot_saves_for_a_paper_and_says_simulated(dump, tmp_path):
