@@ -53,7 +53,7 @@ def _ranking(ranked: pd.DataFrame) -> str:
         table = table.drop(columns="seconds")
     table = table.dropna(axis="columns", how="all").rename(columns=_TITLES)
     return str(table.to_string(index=False, na_rep="-", float_format="{:.1f}".format,
-                               formatters={"seconds": "{:.3f}".format,
+                               formatters={"seconds": "{:.4g}".format,
                                            "evictions, %": "{:.2f}".format}))
 
 

@@ -14,7 +14,7 @@ from .dump import Dump, column_table, sample_table
 from .source import Source, warn
 from .trials import trial_table
 
-TELLTALE = re.compile(rb'\{\s*"(sample"|format"\s*:\s*"sfkit)|\{.*"sfkit-dump"')
+TELLTALE = re.compile(rb'\{\s*"(sample"|format"\s*:\s*"sfkit-d)|\{.*"sfkit-dump"')
 NEWEST_VERSION = 1
 
 _CLOCKS = ("sample", "ns", "tsc")

@@ -11,6 +11,7 @@ from .dump import Dump
 # A node is an outlier if it is below the typical node by both of these.
 LEAST_SHORTFALL = 0.05
 DEVIATIONS = 3.5  # Iglewicz and Hoaglin's limit for the modified z-score
+MANY_EVICTIONS = 0.01  # for each line loaded
 SLOW_TRIAL = 0.9  # of the typical node's best
 
 _COLUMNS = ["node", "group", "trials", "relative", "gb_per_s", "worst_gb_per_s", "best_gb_per_s",
@@ -41,6 +42,8 @@ def summary(dump: Dump) -> dict[str, Any]:
     speeds = (trials["gb_per_s"] if has_bandwidth else 1 / trials["seconds"]).dropna().to_numpy()
     if has_bandwidth and len(speeds):
         row |= {"worst_gb_per_s": speeds.min(), "best_gb_per_s": speeds.max()}
+        rates = trials["sf_eviction_rate"].dropna()
+        row["always_evicts"] = len(rates) and rates.min() > MANY_EVICTIONS
     return row | {"speeds": speeds, "flagged": int((trials["flags"] != "").sum()),
                   **{name: _median(trials, name)
                      for name in ("gb_per_s", "seconds", "sf_eviction_rate")}}
@@ -54,7 +57,8 @@ def _low_outliers(values: list[float]) -> list[bool]:
 
 
 def _judge(peers: list[dict[str, Any]]) -> None:
-    """Unlucky pages spoil some of a node's trials. If even its best is slow, it is the node."""
+    """Unlucky pages spoil some of a node's trials. If even its best is slow, it is the node,
+    unless that trial had evictions too."""
     medians = [float(median_low(row["speeds"])) for row in peers]
     bests = [float(row["speeds"].max()) for row in peers]
     typical, typical_best = np.median(medians), np.median(bests)
@@ -63,6 +67,8 @@ def _judge(peers: list[dict[str, Any]]) -> None:
         row["relative"] = median / typical
         row["slow_trials"] = int((row["speeds"] < SLOW_TRIAL * typical_best).sum())
         row["verdict"] = "slow in every trial" if always else "slow in most trials" * mostly
+        if always and row.get("always_evicts"):
+            row["verdict"] = "evictions in every trial"
 
 
 def rank(rows: list[dict[str, Any]]) -> pd.DataFrame:

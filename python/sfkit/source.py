@@ -35,7 +35,8 @@ class DumpWarning(UserWarning):
 
 
 def warn(path: Path, message: str) -> None:
-    warnings.warn(f"{path}: {message}", DumpWarning, stacklevel=2)
+    """Each time that the file is read, and without a line of our source."""
+    warnings.warn_explicit(f"{path}: {message}", DumpWarning, "sfkit", 0)
 
 
 def visible(text: object) -> str:

@@ -23,6 +23,7 @@ def cluster(tmp_path):
     (tmp_path / "stillborn.jsonl").touch()
     (tmp_path / "damaged.jsonl").write_text(ensemble([1]).replace("[7,7]", "[7,"))
     (tmp_path / "slurm-1.out").write_text("Bandwidth of the quickest trial\n")
+    (tmp_path / "hash.json").write_text('{"format":"sfkit-hash"}\n')
     (tmp_path / "slurm-1.err").touch()
     return tmp_path
 
@@ -49,6 +50,12 @@ def test_slow_nodes_come_first_and_dead_ones_last(cluster):
     assert table["gb_per_s"]["sick"] == 32 and table["slow_trials"]["unlucky"] == 2
     assert table.loc["killed", ["trials", "status"]].tolist() == [1, "cut short"]
     assert table["trials"].tail(2).to_dict() == {"damaged": 0, "stillborn": 0}
+
+
+def test_a_node_whose_every_trial_had_evictions_is_not_blamed(cluster):
+    (cluster / "d.jsonl").write_text(ensemble([6, 8], host="evicting"))
+    assert sfkit.read(cluster).nodes().loc[0, ["node", "verdict"]].tolist() == \
+        ["evicting", "evictions in every trial"]
 
 
 def test_nodes_are_compared_only_with_those_that_ran_the_same(tmp_path):
