@@ -7,16 +7,13 @@ VERSION := $(shell sed -n 's/^\#define SFKIT_VERSION "\(.*\)"/\1/p' include/sfki
 SONAME := libsfkit.so.$(firstword $(subst ., ,$(VERSION)))
 PYTHON ?= /usr/bin/python3
 OBJCOPY ?= objcopy
-PREFIX ?= /usr/local
-LIBDIR ?= $(PREFIX)/lib
 
 PACKAGES := hwloc libpci numa jansson zlib
 CFLAGS ?= $(if $(SANITIZE),-O1 -g1,-O2 -g)
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	$(if $(WERROR),-Werror)
 SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
-SF_CPPFLAGS := -D_GNU_SOURCE -DSF_LIBDIR='"$(LIBDIR)"' -I. -Iinclude \
-	$(shell pkg-config --cflags $(PACKAGES))
+SF_CPPFLAGS := -D_GNU_SOURCE -I. -Iinclude $(shell pkg-config --cflags $(PACKAGES))
 SF_CFLAGS = -std=c11 -fPIC -fvisibility=hidden -fopenmp -pthread $(WARNINGS) $(SANITIZER)
 SF_LIBS := $(shell pkg-config --libs $(PACKAGES)) -lm
 LINK = $(CC) $(SF_CFLAGS) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@
@@ -53,7 +50,8 @@ $(BUILD)/bin/%: $$(call objects,tools/$$* tools/cli) $(INTERNAL)
 
 $(BUILD)/lib/$(SONAME): $(LIBRARY_OBJECTS)
 	@mkdir -p $(@D)
-	$(LINK) -shared -Wl,-soname,$(SONAME) -Wl,-z,nodelete $^ $(SF_LIBS)
+	$(LINK) -shared -Wl,-soname,$(SONAME) -Wl,-z,nodelete \
+		-Wl,--version-script=packaging/libsfkit.map $^ $(SF_LIBS)
 
 $(BUILD)/lib/libsfkit.so: $(BUILD)/lib/$(SONAME)
 	ln -sf $(SONAME) $@
@@ -62,7 +60,7 @@ $(BUILD)/lib/libsfkit.so: $(BUILD)/lib/$(SONAME)
 $(BUILD)/lib/libsfkit.a: $(LIBRARY_OBJECTS)
 	@mkdir -p $(@D)
 	$(LD) -r -d -o $(BUILD)/obj/libsfkit.o $^
-	$(OBJCOPY) --localize-hidden --wildcard --localize-symbol=".gomp*" $(BUILD)/obj/libsfkit.o
+	$(OBJCOPY) --localize-hidden --wildcard --keep-global-symbol='sf_*' $(BUILD)/obj/libsfkit.o
 	$(AR) rcs $@ $(BUILD)/obj/libsfkit.o
 
 clean:

@@ -1,15 +1,11 @@
 # `make install`, with PREFIX, LIBDIR and DESTDIR. Manual pages need scdoc, and are left out without.
 
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
 SHARE := $(PREFIX)/share
 MAN_PAGES := $(if $(shell command -v scdoc),$(patsubst %.scd,$(BUILD)/%,$(wildcard man/*.scd)))
 
-.PHONY: install man deb FORCE
-
-# `sftest run` has the shim's folder compiled in, so it is rebuilt when that changes.
-$(BUILD)/obj/tools/sftest/run.o: $(BUILD)/libdir
-$(BUILD)/libdir: FORCE
-	@mkdir -p $(@D)
-	@echo '$(LIBDIR)' | cmp -s - $@ || echo '$(LIBDIR)' >$@
+.PHONY: install man deb
 
 man: $(MAN_PAGES)
 
@@ -22,7 +18,7 @@ install: all man
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include include/sfkit.h
 	install -D -m 644 -t $(DESTDIR)$(LIBDIR) $(BUILD)/lib/libsfkit.a $(BUILD)/lib/$(SONAME)
 	ln -sf $(SONAME) $(DESTDIR)$(LIBDIR)/libsfkit.so
-	install -D -m 644 -t $(DESTDIR)$(LIBDIR)/sfkit $(BUILD)/lib/sfkit/libsfkit-shim.so
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/sfkit $(BUILD)/lib/sfkit/libsfkit-shim.so
 	install -d $(DESTDIR)$(LIBDIR)/pkgconfig
 	sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|' \
 		-e 's|@LIBS@|$(SF_LIBS) -fopenmp -pthread|' \

@@ -72,7 +72,7 @@ struct launch {
     double seconds;
 };
 
-/* Beside this program, as in a build folder or a moved installation, or else where it was put. */
+/* In lib/ beside this program's bin/, in a build folder and in an installation alike. */
 static enum sf_status find_shim(char shim[static PATH_MAX], struct sf_error *err)
 {
     char self[PATH_MAX], beside[PATH_MAX];
@@ -81,7 +81,7 @@ static enum sf_status find_shim(char shim[static PATH_MAX], struct sf_error *err
     *strrchr(self, '/') = '\0';
     SF_TRY(sf_path(beside, err, "%s/../lib/" SHIM, self));
     if (!realpath(beside, shim))
-        SF_TRY(sf_path(shim, err, "%s/" SHIM, SF_LIBDIR));
+        return sf_fail_errno(err, "cannot find %s", beside);
     if (strpbrk(shim, " :"))
         return sf_fail(err, SF_UNAVAILABLE,
                        "LD_PRELOAD cannot name %s; install sfkit under a path without spaces or "
