@@ -35,7 +35,7 @@ static enum sf_status check(struct auditor *auditor, struct sf_page page, const 
         sf_mapper_check(auditor->campaign->mapper, page, map, SF_RIGOUR_EVERY_LINE, cause);
     auditor->confirmed |= status == SF_OK;
     if (status == SF_OK && derived) {
-        family->audited = true;
+        family->predictions++;
         sf_span_add_page(&family->tried, address);
     }
     auditor->refuted |= derived ? status == SF_MISMATCH : family && status == SF_OK;

@@ -157,7 +157,7 @@ static enum sf_status judge(struct fit *fit, struct sf_error *err)
     if (kept == 0 && (fit->families == 0 || campaign->hash.refuted))
         return SF_OK;
     for (size_t i = 0; i < fit->families; i++)
-        fit->recognised |= campaign->hash.families[i]->audited;
+        fit->recognised |= campaign->hash.families[i]->predictions > 0;
 
     for (size_t i = 0; i < campaign->pool.count; i++)
         SF_TRY(examine(fit, sf_pool_page(&campaign->pool, i), false, err));

@@ -30,7 +30,7 @@ struct sf_family {
 
     /* Never stored, so a stored family has to earn them again in each run. */
     struct sf_span tried; /* the pages whose shifts the machine has borne out */
-    bool audited;         /* one of its predictions was checked whole */
+    size_t predictions;   /* that held, the first of them in a check of the whole page */
 };
 
 /* Starts as { 0 }. */

@@ -8,6 +8,8 @@
 
 /* SF_RIGOUR_STRUCTURE is sure to tell two maps apart only if they differ in this many lines. */
 enum { SAFE_DISTANCE = 33 };
+/* A shift that is not linear is wrong on a good share of the pages, so this many will show it. */
+enum { LINEARITY_TRIALS = 32 };
 
 struct sf_mapper {
     struct sf_gauge gauge;
@@ -128,13 +130,14 @@ static enum sf_status check_prediction(struct sf_mapper *mapper, const struct sf
                                        struct sf_error *err)
 {
     SF_PROBE("check a predicted page");
-    if (!predicted.family->audited)
+    if (predicted.family->predictions == 0)
         return check(mapper, map, SF_RIGOUR_STRUCTURE, err);
 
     /* Another family or shift may differ in so few lines that a random sample would miss them. */
     const uint64_t address = sf_meter_address(&mapper->gauge.meter, 0);
-    const bool rivals =
-        hash->family_count > 1 || !sf_span_has_page(&predicted.family->tried, address);
+    const bool rivals = hash->family_count > 1 ||
+                        predicted.family->predictions < LINEARITY_TRIALS ||
+                        !sf_span_has_page(&predicted.family->tried, address);
     struct sf_kinship found = predicted;
     enum sf_status status = rivals
                                 ? sf_identify(&mapper->gauge, hash, 0, SF_HUGE_LINES, &found, err)
@@ -216,7 +219,7 @@ enum sf_status sf_mapper_probe(struct sf_mapper *mapper, struct sf_page page, st
         *origin = SF_ORIGIN_IDENTIFIED;
         sf_family_expand(family, shift, map);
         SF_TRY(check_prediction(mapper, hash, (struct sf_kinship){ family, shift }, map, err));
-        family->audited = true;
+        family->predictions++;
         sf_span_add_page(&family->tried, address);
         return SF_OK;
     }

@@ -1,10 +1,11 @@
 import itertools
 from functools import partial
 
+import numpy as np
 import pytest
 from harness import run_json
-from ordeal import NOISES, SHAPES, as_published, map_and_compare, two_pages_long
-from published import NAMES, path_of, stored_maps, table, wrong_lines
+from ordeal import NOISES, SHAPES, as_published, map_and_compare, random_masks, two_pages_long
+from published import NAMES, Table, path_of, stored_maps, table, wrong_lines
 
 PAGES = 48  # well past the 17 or so that span the address bits
 
@@ -53,3 +54,16 @@ def test_families_that_differ_in_one_line_are_not_confused(tmp_path, seed):
     done, maps, wrong = map_and_compare(tmp_path, "SKX_24", partial(two_pages_long, unlike=1), seed,
                                         16, "noise=busy")
     assert (done.returncode, maps, wrong) == (0, 16, 0), done.stderr
+
+
+def nearly_linear(published, random):
+    """One page in four has a further shift, which changes 0.8% of its lines."""
+    usual = np.frombuffer(published.page(0), dtype=np.uint8)
+    base = np.concatenate([usual, usual, usual, usual[np.arange(len(usual)) ^ 488]])
+    return Table(base, random_masks(random, 17, 23), 23, 37)
+
+
+@pytest.mark.once
+def test_a_shift_that_is_not_linear_is_noticed_though_a_sample_would_miss_it(tmp_path):
+    done, maps, wrong = map_and_compare(tmp_path, "SKX_28", nearly_linear, 1, 32, "noise=quiet")
+    assert (done.returncode, maps, wrong) == (0, 32, 0), done.stderr
