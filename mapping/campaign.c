@@ -39,6 +39,15 @@ void sf_census_add_lines(struct sf_census *census, const uint8_t map[SF_HUGE_LIN
         census->lines[map[i]]++;
 }
 
+/* How much a hash says: the pages in its spans, or that no span can be trusted. */
+static uint64_t reach(const struct sf_hash *hash)
+{
+    uint64_t pages = (uint64_t)hash->refuted << SF_ADDRESS_BITS;
+    for (size_t i = 0; i < hash->family_count; i++)
+        pages += UINT64_C(1) << hash->families[i]->rank;
+    return pages;
+}
+
 /* ---- Opening and closing. ---- */
 
 static enum sf_status inherit(struct sf_campaign *campaign, struct sf_error *err)
@@ -56,6 +65,7 @@ static enum sf_status inherit(struct sf_campaign *campaign, struct sf_error *err
     struct sf_addresses maps;
     SF_TRY(sf_store_list(&campaign->store, &maps, err));
     free(maps.pages);
+    campaign->saved_reach = reach(&campaign->hash);
     campaign->inherited = campaign->hash.family_count || maps.count;
     return SF_OK;
 }
@@ -110,18 +120,12 @@ enum sf_status sf_campaign_close(struct sf_campaign *campaign, enum sf_status st
 
 /* ---- One page. Each step gives SF_MISMATCH if the folder as a whole has proved wrong. ---- */
 
-/* How much a hash says: the pages in its spans, or that no span can be trusted. */
-static uint64_t reach(const struct sf_hash *hash)
-{
-    uint64_t pages = (uint64_t)hash->refuted << SF_ADDRESS_BITS;
-    for (size_t i = 0; i < hash->family_count; i++)
-        pages += UINT64_C(1) << hash->families[i]->rank;
-    return pages;
-}
-
 /* Another run may have got further meanwhile. */
 static enum sf_status save_hash(struct sf_campaign *campaign, struct sf_error *err)
 {
+    if (reach(&campaign->hash) == campaign->saved_reach)
+        return SF_OK;
+    campaign->saved_reach = reach(&campaign->hash);
     struct sf_hash stored;
     sf_store_get_hash(&campaign->store, &stored, NULL);
     const bool news = reach(&campaign->hash) >= reach(&stored);
@@ -132,9 +136,10 @@ static enum sf_status save_hash(struct sf_campaign *campaign, struct sf_error *e
 static enum sf_status measure(struct sf_campaign *campaign, struct sf_page page, uint8_t *map,
                               enum sf_origin *origin, struct sf_error *err)
 {
-    const uint64_t before = reach(&campaign->hash);
     SF_TRY(sf_mapper_map(campaign->mapper, page, &campaign->hash, map, origin, err));
-    return reach(&campaign->hash) == before ? SF_OK : save_hash(campaign, err);
+    /* A hash of many families is megabytes long, and each page adds little to it. */
+    return reach(&campaign->hash) > campaign->saved_reach * 5 / 4 ? save_hash(campaign, err)
+                                                                  : SF_OK;
 }
 
 /* SF_OK with *reused false if the page has to be measured. */
@@ -207,6 +212,7 @@ enum sf_status sf_campaign_disown(struct sf_campaign *campaign, struct sf_error 
 {
     sf_hash_free(&campaign->hash);
     campaign->inherited = false;
+    campaign->saved_reach = 0;
     if (!sf_store_is_foreign(&campaign->store, campaign->host)) {
         SF_TRY(sf_store_set_aside_all(&campaign->store, err));
         sf_campaign_note(campaign, "everything in %s is set aside", campaign->store.folder.path);
@@ -225,11 +231,9 @@ typedef enum sf_status job(struct sf_campaign *campaign, size_t pages, struct sf
 static enum sf_status attempt(struct sf_campaign *campaign, job *run, size_t pages,
                               struct sf_error *err)
 {
-    const uint64_t before = reach(&campaign->hash);
     SF_TRY(sf_fit_check(campaign, err));
-    if (reach(&campaign->hash) != before)
-        SF_TRY(save_hash(campaign, err));
-    return run(campaign, pages, err);
+    SF_TRY(run(campaign, pages, err));
+    return save_hash(campaign, err);
 }
 
 /* A mismatch is first blamed on what was inherited, then on pages that are nearly alike if the
@@ -285,10 +289,11 @@ static enum sf_status solve(struct sf_campaign *campaign, size_t limit, struct s
     struct sf_pool *pool = &campaign->pool;
     for (size_t i = 0; i < limit; i++) {
         if (campaign->hash.refuted || campaign->hash.family_count == SF_MAX_FAMILIES)
-            return sf_fail(err, SF_INCONCLUSIVE,
-                           "node %d's hash is not linear in the address, so it cannot be solved; "
-                           "'sfmap build' still maps its pages one by one",
-                           pool->node);
+            return sf_fail(
+                err, SF_INCONCLUSIVE,
+                "node %d's hash is not linear in the address or has %d families of pages, "
+                "so it cannot be solved; 'sfmap build' still maps its pages one by one",
+                pool->node, SF_MAX_FAMILIES);
         if (i == pool->count &&
             (is_solved(campaign) ||
              sf_pool_grow(pool, i < limit - i ? i : limit - i, 1, NULL) != SF_OK))

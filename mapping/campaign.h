@@ -33,6 +33,7 @@ struct sf_campaign {
 
     bool inherited;        /* the folder held something when we came */
     bool hash_was_damaged; /* and is now set aside */
+    uint64_t saved_reach;  /* how much the hash said when it was last read or written */
     size_t refused_in_a_row;
 };
 
