@@ -15,14 +15,15 @@ struct reading {
     size_t socket_reader;
 };
 
-/* Mapped whole, and resident only where used: calloc() would clear megabytes for each thread. */
 struct sf_thread_counting {
     struct sf_counting *shared;
     struct sf_counters *own; /* NULL if there is none */
     uint64_t faults;
     uint64_t *columns;
-    struct reading begun[1 + SF_MAX_DEPTH];
+    struct reading *begun; /* by depth; mapped, since calloc() would clear megabytes a thread */
 };
+
+static const size_t begun_bytes = (1 + SF_MAX_DEPTH) * sizeof(struct reading);
 
 static void add_problem(struct sf_counting *counting, const char *text)
 {
@@ -159,14 +160,16 @@ struct sf_counting *sf_counting_open(const char *events, const char *machine)
 struct sf_thread_counting *sf_thread_counting_open(struct sf_counting *counting)
 {
     size_t socket_columns = counting->sockets ? counting->sockets->column_count : 0;
-    uint64_t *columns = calloc(SF_MAX_PROBE_EVENTS + socket_columns, sizeof *columns);
-    struct sf_thread_counting *thread = columns ? sf_map_sparse(sizeof *thread) : NULL;
-    if (!thread) {
-        free(columns);
+    struct sf_thread_counting *thread = calloc(1, sizeof *thread);
+    if (!thread)
+        return NULL;
+    thread->shared = counting;
+    thread->columns = calloc(SF_MAX_PROBE_EVENTS + socket_columns, sizeof *thread->columns);
+    thread->begun = sf_map_sparse(begun_bytes);
+    if (!thread->columns || !thread->begun) {
+        sf_thread_counting_close(thread);
         return NULL;
     }
-    thread->shared = counting;
-    thread->columns = columns;
     /* If this thread is refused, its calls show as spoiled. */
     open_thread(counting, &thread->own, NULL);
     return thread;
@@ -178,7 +181,9 @@ void sf_thread_counting_close(struct sf_thread_counting *thread)
         return;
     sf_counters_close(thread->own, NULL);
     free(thread->columns);
-    munmap(thread, sizeof *thread);
+    if (thread->begun)
+        munmap(thread->begun, begun_bytes);
+    free(thread);
 }
 
 static void read_scope(struct sf_thread_counting *thread, enum sf_scope scope, size_t reader,
