@@ -7,9 +7,11 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, Callable, Optional
 
+import numpy as np
 import pandas as pd
 
 from . import plot
+from .derived import voided
 from .dump import Dump
 from .folder import Folder
 from .slices import PAGE_BYTES, Slices
@@ -98,6 +100,16 @@ def _image(draw: Callable[[], Any]) -> str:
     return f'<p><img alt="{title}" src="data:image/png;base64,{data}"></p>\n'
 
 
+def _sound_range(dump: Dump) -> tuple[tuple[int, ...], str]:
+    """The longest run of samples with no void count, and what to add to a title."""
+    void = voided(list(dump.samples["flags"])).to_numpy()
+    if not void.any():
+        return (), ""
+    runs = np.split(dump.samples.index.to_numpy(), np.flatnonzero(void))
+    start, end = max(runs, key=len)[[0, -1]]
+    return (start, end), f", samples {start} to {end} (the longest run without void counts)"
+
+
 def _tables(results: plot.Results) -> Iterator[str]:
     if isinstance(results, Folder):
         yield _table("Nodes, slowest first", results.nodes())
@@ -105,10 +117,11 @@ def _tables(results: plot.Results) -> Iterator[str]:
     if results.meta["kind"] == "probe":
         yield _table("Probes", results.probes())
     yield _table("Trials", results.trials())
-    yield _table("Derived figures", results.derived(by=["socket"]))
-    deltas = results.deltas()
-    keys = [key for key in ("probe", "unit", "socket", "event") if key in deltas]
-    yield _table("Totals", deltas.groupby(keys, sort=False)["delta"].sum().reset_index())
+    span, which = _sound_range(results)
+    yield _table(f"Derived figures{which}", results.derived(*span, by=["socket"]))
+    deltas = results.deltas(*span)
+    keys = [key for key in ("probe", "unit", "socket", "event", "flags") if key in deltas]
+    yield _table(f"Totals{which}", deltas.groupby(keys, sort=False)["delta"].sum().reset_index())
     yield _facts(results)
 
 

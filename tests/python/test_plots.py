@@ -9,10 +9,11 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 import sfkit
-from dumps import ensemble
+from dumps import column, ensemble, header, text
 from harness import BUILD, ROOT, data
 from sfkit import plot
 from sfkit.__main__ import main
+from sfkit.report import page as report_page
 
 pytestmark = pytest.mark.once
 
@@ -154,3 +155,10 @@ def test_the_tour_runs(tmp_path, real):
     page = Page(tmp_path / "tour.html")
     assert len(page.images) == 2
     assert ("59 samples of 1180 counters" if real else "<simulated sfstat dump") in page.text
+
+
+def test_a_reports_totals_leave_out_void_counts(tmp_path):
+    rows = [[0], [1], {"flags": ["reprogrammed"], "values": [0]}, [700], [777]]
+    (tmp_path / "dump").write_text(text(header([column()]), rows))
+    page = report_page(sfkit.read(tmp_path / "dump"))
+    assert "Totals, samples 2 to 4" in page and "<td>777</td>" in page
