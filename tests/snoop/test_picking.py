@@ -92,7 +92,7 @@ def test_time_alone_cures_the_l2_conflicts_of_small_pages(picked):
 @pytest.mark.once
 def test_an_eviction_event_that_counts_nothing_does_not_pass_bad_pages(picked):
     result = picked("sim:spr60", 1)
-    assert not any(result["before"][0]["cha_evictions"])
+    assert result["evictions_silent"]
     assert (max(column(result["trials"], "seconds"))
             < 0.9 * max(column(result["before"], "seconds")))
 
