@@ -13,6 +13,8 @@
 enum { MOST_PASSES = 6, MOST_LINES = 1 << 26 };
 /* A part longer than this many L2s misses on every line, and its start stands for the rest. */
 enum { WINDOW_L2S = 3 };
+/* The model of a large part outgrows this computer's caches; these keep its walks quick. */
+enum { LINES_AT_ONCE = 64, PREFETCH_AHEAD = 24 };
 
 struct cache {
     unsigned ways;
@@ -93,8 +95,12 @@ static uint64_t run_pass(struct model *model)
 {
     memset(model->pass.slices, 0, model->slice_count * sizeof *model->pass.slices);
     memset(model->pass.threads, 0, model->run->threads * sizeof *model->pass.threads);
-    for (uint32_t i = 0; i < model->line_count; i++)
+    for (uint32_t i = 0; i < model->line_count; i++) {
+        const size_t ahead = i + PREFETCH_AHEAD;
+        if (ahead < model->line_count && model->lines[ahead].filter != NONE)
+            __builtin_prefetch(&model->filter.rows[model->lines[ahead].filter]);
         access_line(model, i);
+    }
 
     uint64_t digest = 0;
     for (size_t i = 0; i < model->slice_count; i++)
@@ -152,7 +158,8 @@ static size_t l2_of(const struct model *model, size_t thread)
     return first;
 }
 
-static void place_thread(struct model *model, size_t thread, struct sim_traffic *total)
+static void place_lines(struct model *model, size_t thread, uint64_t first,
+                        struct sim_traffic *total)
 {
     const struct sim *sim = model->sim;
     const struct sf_kernel_run *run = model->run;
@@ -160,11 +167,12 @@ static void place_thread(struct model *model, size_t thread, struct sim_traffic 
     const uint64_t l2_sets = sim->design->l2.sets, first_l2_set = l2_of(model, thread) * l2_sets;
     const uint64_t page_bytes = run->pages->page_bytes;
 
-    uint64_t offset = run->offset + thread * run->bytes_per_thread, physical = 0;
+    uint64_t offset = run->offset + thread * run->bytes_per_thread + first * SF_LINE_BYTES;
+    uint64_t physical = 0;
     struct sim_route route = { 0 };
-    for (uint64_t i = 0; i < model->window;
+    for (uint64_t i = first; i < model->window && i < first + LINES_AT_ONCE;
          i++, offset += SF_LINE_BYTES, physical += SF_LINE_BYTES) {
-        if (i == 0 || (offset & (page_bytes - 1)) == 0) {
+        if (i == first || (offset & (page_bytes - 1)) == 0) {
             physical = sim_slots(run->pages)[offset / page_bytes].physical + offset % page_bytes;
             route = sf_sim_route(sim, socket, physical);
         }
@@ -227,8 +235,9 @@ static bool run_model(struct model *model, struct sim_traffic *total)
         !new_traffic(model, &model->pass) || !new_traffic(model, total))
         return false;
 
-    for (size_t thread = 0; thread < model->run->threads; thread++)
-        place_thread(model, thread, total);
+    for (uint64_t first = 0; first < model->window; first += LINES_AT_ONCE)
+        for (size_t thread = 0; thread < model->run->threads; thread++)
+            place_lines(model, thread, first, total);
     for (size_t i = 0; i < model->slice_count; i++)
         total->slices[i].lines = sim_scale(
             total->slices[i].lines, model->run->bytes_per_thread / SF_LINE_BYTES, model->window);
