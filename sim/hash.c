@@ -70,11 +70,14 @@ static void generate(struct sim_hash *hash, unsigned slices)
     for (unsigned p = 0; p < 1U << count; p++)
         hash->slices[p] = p % (1U << plain) | ((p >> plain) * odd >> (count - plain)) << plain;
 
-    /* Mask i starts at line bit i, so that any aligned run of lines takes every index once. */
+    /* Each mask starts at a line bit of its own, so that any aligned run of lines takes every index
+     * once. The weightiest start lowest, or whole 4 KiB pages would lie in a single slice. */
     struct sf_random random = { slices };
     uint64_t masks[MOST_GENERATED_MASKS];
-    for (unsigned i = 0; i < count; i++)
-        masks[i] = ((sf_random_next(&random) | 1) << (LINE_BITS + i)) % SIM_BIT(ADDRESS_BITS);
+    for (unsigned i = 0; i < count; i++) {
+        const unsigned start = LINE_BITS + (i < plain ? i : plain + count - 1 - i);
+        masks[i] = ((sf_random_next(&random) | 1) << start) % SIM_BIT(ADDRESS_BITS);
+    }
     set_masks(hash, masks, count);
 }
 

@@ -85,6 +85,19 @@ static void generated_hashes_are_balanced_and_ignore_the_seed(void **state)
     }
 }
 
+static void a_small_page_is_spread_over_the_slices_as_on_silicon(void **state)
+{
+    (void)state;
+    for (unsigned slices = 1; slices <= 128; slices++) {
+        struct sf_machine *m = test_machine("sim:gnr%u", slices);
+        unsigned lines[128] = { 0 };
+        for (uint64_t line = 0; line < 64; line++)
+            assert_in_range(++lines[sf_sim_slice_of(m, slices * BIT(23) + 64 * line)], 1,
+                            2 + 2 * 64 / slices);
+        sf_machine_close(m);
+    }
+}
+
 static bool differs_by(struct sf_machine *m, uint64_t page, uint64_t constant)
 {
     for (uint64_t line = 0; line < SF_HUGE_LINES; line++)
@@ -122,6 +135,7 @@ int main(void)
         cmocka_unit_test(every_published_table_can_be_the_hash),
         cmocka_unit_test(a_table_for_another_slice_count_is_refused),
         cmocka_unit_test(generated_hashes_are_balanced_and_ignore_the_seed),
+        cmocka_unit_test(a_small_page_is_spread_over_the_slices_as_on_silicon),
         cmocka_unit_test(a_generated_page_is_the_first_with_its_lines_xored),
         cmocka_unit_test(a_cluster_uses_only_its_own_slices),
     };
