@@ -125,6 +125,7 @@ def test_every_socket_has_a_tile_mask_of_its_own(part, slices):
 
 def test_doctor_shows_the_access_path_in_use():
     assert "Access path: perf\n" in run("sfinfo", "--machine=sim:icx40", "--access=perf").stdout
+    assert run_json("sfinfo", "--machine=sim:icx40,lockdown=1,perf=0", status=3)["access"] is None
 
 
 @pytest.mark.parametrize("site, access", [

@@ -209,7 +209,7 @@ static enum sf_status capture_machine(struct capture *capture, struct sf_error *
     SF_TRY(findings_prepare(&exam, err));
     if (exam.machine->is.simulated)
         return sf_fail(err, SF_INVALID, "a simulated machine needs no capture: report its SPEC");
-    if (!cli.machine.sysroot && !findings_access(&exam))
+    if (!cli.machine.sysroot && findings_of_capture(&exam))
         return sf_fail(err, SF_INVALID,
                        "hwloc's variables select another machine; unset them, or use --sysroot");
 

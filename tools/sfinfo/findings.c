@@ -48,9 +48,14 @@ static enum sf_status check_machine(const struct examination *exam, int which,
 }
 
 /* Only a capture cannot tell whether it may see frame numbers. */
+bool findings_of_capture(const struct examination *exam)
+{
+    return sf_machine_check(exam->machine, SF_NEED_FRAME_NUMBERS, NULL) == SF_INCONCLUSIVE;
+}
+
 static enum sf_status need_live_platform(const struct examination *exam, struct sf_error *detail)
 {
-    if (sf_machine_check(exam->machine, SF_NEED_FRAME_NUMBERS, NULL) == SF_INCONCLUSIVE)
+    if (findings_of_capture(exam))
         return SF_INCONCLUSIVE;
     if (!exam->platform)
         return sf_fail(detail, SF_UNAVAILABLE, "%s", exam->refusal.message);
@@ -258,5 +263,11 @@ json_t *findings_json(const struct examination *exam, const struct findings *fin
 
 const char *findings_access(const struct examination *exam)
 {
-    return need_live_platform(exam, NULL) == SF_OK ? sf_access_name(exam->platform->access) : NULL;
+    if (need_live_platform(exam, NULL) != SF_OK)
+        return NULL;
+    /* perf is what a platform is left with, even where that is closed too. */
+    const enum sf_access access = exam->platform->access;
+    const bool closed = access == SF_ACCESS_PERF &&
+                        sf_machine_check(exam->machine, SF_NEED_PERF_CPU_WIDE, NULL) != SF_OK;
+    return closed ? NULL : sf_access_name(access);
 }

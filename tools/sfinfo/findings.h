@@ -37,6 +37,7 @@ struct examination {
 
 /* Opens the machine and the platform that the options name. */
 enum sf_status findings_prepare(struct examination *exam, struct sf_error *err);
+bool findings_of_capture(const struct examination *exam);
 void findings_gather(const struct examination *exam, struct findings *out);
 
 const char *findings_state_name(enum finding_state state);
