@@ -65,3 +65,19 @@ def test_a_xeon_w_has_as_many_slices_as_cha_pmus(tmp_path):
     for number, pmu in re.findall(r'type: (\d+)\n *name: "(.*)"', listing):
         files[f"{PMUS}/{pmu}/type"] = number
     assert boxes(make_root(tmp_path, files))[0][0] == 6
+
+
+def test_each_socket_has_the_slices_of_its_own_mask_and_the_channels_of_its_own_buses(tmp_path):
+    """Uboxes on buses 00 and e0, and 18 CHA functions for 14 slices, as on real workstations."""
+    functions = {"00:08.0": 0x2014, "e0:08.0": 0x2014, "16:1e.3": 0x2083, "e4:1e.3": 0x2083,
+                 "5a:0a.2": 0x2042, "5a:0a.6": 0x2046, "5a:0b.2": 0x204a, "f0:0c.2": 0x2042}
+    functions |= {f"16:{8 + i // 8:02x}.{i % 8}": 0x208d for i in range(18)}
+    files = one_core_a_socket(2)
+    files["proc/cpuinfo"] = "vendor_id: GenuineIntel\ncpu family: 6\nmodel: 85\nstepping: 4\n"
+    for slot, device in functions.items():
+        for file, value in ("vendor", 0x8086), ("device", device), ("class", 0):
+            files[f"sys/bus/pci/devices/0000:{slot}/{file}"] = f"{value:#x}\n"
+    for bus, mask in ("16", 0x17f6f), ("e4", 0xfff):
+        config = bytes(0x9c) + mask.to_bytes(4, "little")
+        files[f"sys/bus/pci/devices/0000:{bus}:1e.3/config"] = config
+    assert boxes(make_root(tmp_path, files)) == [(14, 3), (12, 1)]

@@ -239,10 +239,15 @@ def test_misuse_is_named(arguments, words):
     assert words in run("sfstat", *arguments.split(), status=2).stderr
 
 
-def test_csv_loads_in_pandas_with_exact_integers_in_any_locale():
+def test_csv_loads_in_pandas_with_exact_integers_in_any_locale(tmp_path):
+    subprocess.run(["localedef", "-c", tmp_path / "commas"], capture_output=True,
+                   input=b'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\n'
+                         b'END LC_NUMERIC\n')
+    commas = {**os.environ, "LOCPATH": str(tmp_path), "LC_ALL": "commas"}
+    assert subprocess.check_output(["printf", "%.1f", "1"], env=commas) == b"1,0"
     arguments = ["--machine", SMALL, "-c", "ipc,power,cha/event=0,umask=0/", "-c", "memory",
                  "-t", "-T", "d", 3000, 2]
-    text = run("sfstat", "--csv", *arguments, env={**os.environ, "LC_ALL": "de_DE.UTF-8"}).stdout
+    text = run("sfstat", "--csv", *arguments, env=commas).stdout
     assert len({len(row) for row in csv.reader(io.StringIO(text))}) == 1
     frame = pandas.read_csv(io.StringIO(text))
     assert frame["count"].dtype == "int64" and frame.simulated.all()
