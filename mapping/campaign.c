@@ -154,9 +154,12 @@ static enum sf_status reuse(struct sf_campaign *campaign, struct sf_page page, u
         return SF_OK;
 
     if (status == SF_OK && sf_hash_map(&campaign->hash, address, predicted) &&
-        memcmp(map, predicted, SF_HUGE_LINES) != 0)
+        memcmp(map, predicted, SF_HUGE_LINES) != 0) {
+        /* Either of the two could be the wrong one. */
+        SF_TRY(sf_mapper_check(campaign->mapper, page, predicted, SF_RIGOUR_EVERY_LINE, err));
         status = sf_fail(&damage, SF_MISMATCH,
                          "the map of page 0x%" PRIx64 " disagrees with the hash", address);
+    }
     *reused = status == SF_OK;
     if (status != SF_MISMATCH)
         return *reused ? SF_OK : sf_fail(err, status, "%s", damage.message);

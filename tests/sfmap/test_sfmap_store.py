@@ -127,6 +127,22 @@ def test_the_maps_outlive_a_damaged_hash_or_identity(store, truth, name):
     assert np.array_equal(query(pages, "--dir", store), truth.slices(pages))
 
 
+@pytest.mark.once
+@pytest.mark.parametrize("line", [100, 102])
+def test_a_forged_hash_does_not_overrule_the_maps(tmp_path, truth, line):
+    """The hash has no symmetry that one line could break, so a quick check may miss that line."""
+    machine, store = with_one_line_a_page_changed(truth), tmp_path / "store"
+    spec = spec_of(machine, tmp_path, "machine")
+    build(spec, store, 1)
+    path = folder_of(store) / "hash.json"
+    (family,) = json.loads(path.read_text())["families"]
+    forged = bytearray.fromhex(family["map"])
+    forged[line] ^= 1
+    edit_sealed(path, families=[{**family, "map": forged.hex()}])
+    build(spec + ",noise=busy", store, 1)
+    assert published.wrong_lines(store, machine) == 0
+
+
 def test_query_answers_nothing_from_a_damaged_file(store, truth):
     path = folder_of(store) / "hash.json"
     path.write_text(path.read_text().replace('"map":"0', '"map":"1').replace("0b0", "0c0"))
