@@ -107,23 +107,23 @@ static uint32_t read_ubox(const struct sim *sim, unsigned socket, uint64_t offse
     return offset == sim->design->node_map_offset ? 001234567 : 0;
 }
 
-/* Which tiles are enabled depends on their number alone. */
-static uint64_t tile_mask(const struct sim_spec *spec)
+/* Which tiles are enabled differs from socket to socket, but not with the seed. */
+static uint64_t tile_mask(const struct sim_spec *spec, unsigned socket)
 {
-    struct sf_random random = { spec->slices };
+    struct sf_random random = { socket << 8 | spec->slices };
     uint64_t mask = 0;
     while ((uint64_t)__builtin_popcountll(mask) < spec->slices)
         mask |= SIM_BIT(sf_random_below(&random, spec->part->tiles));
     return mask;
 }
 
-static uint32_t read_capabilities(const struct sim *sim, uint64_t offset)
+static uint32_t read_capabilities(const struct sim *sim, unsigned socket, uint64_t offset)
 {
     /* Skylake uses what lies above its 28 bits for other things. */
     const uint64_t others = sim->design->generation == SKX ? UINT64_C(0x00000f0050000000) : 0;
     if (offset != 0x9c && offset != 0xa0)
         return 0;
-    return (tile_mask(&sim->spec) | others) >> (offset == 0xa0 ? 32 : 0);
+    return (tile_mask(&sim->spec, socket) | others) >> (offset == 0xa0 ? 32 : 0);
 }
 
 static uint32_t read_memory_bars(const struct sim *sim, unsigned socket, uint64_t offset)
@@ -168,7 +168,7 @@ static uint32_t read_config(const struct sim *sim, const struct sim_function *fu
     case SIM_UBOX:
         return read_ubox(sim, function->socket, offset);
     case SIM_CAPABILITIES:
-        return read_capabilities(sim, offset);
+        return read_capabilities(sim, function->socket, offset);
     case SIM_MEMORY_BARS:
         return read_memory_bars(sim, function->socket, offset);
     case SIM_TABLE:

@@ -119,8 +119,8 @@ def test_a_simulated_machine_is_ready_and_says_what_it_is():
 @pytest.mark.parametrize("part, slices", [("skx", 24), ("icx", 32), ("spr", 56)])
 def test_every_socket_has_a_tile_mask_of_its_own(part, slices):
     topology = run_json("sfinfo", "topology", f"--machine=sim:{part}{slices},sockets=4")
-    assert [int(each["tile_mask"], 16).bit_count() for each in topology["per_socket"]] == [
-        slices] * 4
+    masks = {int(each["tile_mask"], 16) for each in topology["per_socket"]}
+    assert [mask.bit_count() for mask in masks] == [slices] * 4
 
 
 def test_doctor_shows_the_access_path_in_use():
