@@ -48,7 +48,7 @@ enum sf_status sf_host_read_registers(void *self, const struct sf_register *regi
 {
     struct sf_host *host = self;
     struct sf_error why;
-    for (size_t i = 0, run; i<count; i += run> 0 ? run : 1) {
+    for (size_t i = 0, run; i < count; i += run ? run : 1) {
         run = leading_msrs(host, &registers[i], count - i);
         if (run > 0)
             SF_TRY(sf_msrs_read(host->msrs[host->driver], &registers[i], run, &values[i], err));
@@ -63,7 +63,7 @@ enum sf_status sf_host_write_registers(void *self, const struct sf_register *reg
 {
     struct sf_host *host = self;
     struct sf_error why;
-    for (size_t i = 0, run; i<count; i += run> 0 ? run : 1) {
+    for (size_t i = 0, run; i < count; i += run ? run : 1) {
         run = leading_msrs(host, &registers[i], count - i);
         if (run > 0)
             SF_TRY(sf_msrs_write(host->msrs[host->driver], &registers[i], run, &values[i], err));

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/parse.h"
 #include "host/host.h"
 #include "machine/machine.h"
 #include "sim/sim.h"
@@ -39,7 +40,7 @@ enum sf_status sf_machine_open(const struct sf_machine_options *options, struct 
         return sf_fail_memory(err);
 
     enum sf_status status =
-        open_by_name(options, memcpy(machine + 1, spec, spec_size), machine, err);
+        open_by_name(options, sf_trim(memcpy(machine + 1, spec, spec_size)), machine, err);
     if (status == SF_OK)
         *out = machine;
     else

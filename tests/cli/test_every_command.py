@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from harness import run, tool
 
-MACHINE = "--machine=sim:skx4"
+MACHINE = "--machine= SIM:skx4 "
 # `store`, `table` and `dump` are made by the fixture.
 COMMANDS = [
     "sfmap --pages 1 --dir store", "sfmap solve --dir store", "sfmap verify --dir store",
@@ -36,6 +36,13 @@ def test_help_and_version_are_results_and_misuse_is_a_message(command):
     assert re.fullmatch(rf"{name} \(sfkit\) [\d.]+\n", run(name, *arguments, "--version").stdout)
     done = run(name, *arguments, "--no-such-option", status=2)
     assert "--no-such-option" in done.stderr and not done.stdout
+
+
+@pytest.mark.parametrize("option, words", [
+    ("--verbose=1", "no value can follow"), ("-vq", "unknown option -q"),
+    ("-é", "unknown option -"), ("--trials", "needs a value")])
+def test_a_bad_option_is_told_apart_by_its_fault(option, words):
+    assert words in run("sftest", option, status=2).stderr
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -130,13 +130,17 @@ static void fill_getopt_tables(const struct rows *rows, struct getopt_tables *ta
         *letter = 'h';
 }
 
-static void apply(const struct cli_syntax *syntax, const struct rows *rows, int code)
+static const struct cli_option *find_row(const struct rows *rows, int code)
 {
-    const struct cli_option *row = &own_options[0]; /* for a -h that the tool leaves to us */
     for (size_t i = 0; i < rows->count; i++)
         if (code_of(rows, i) == code)
-            row = rows->at[i];
+            return rows->at[i];
+    return code == 'h' ? &own_options[0] : NULL; /* a -h that the tool leaves to us */
+}
 
+static void apply(const struct cli_syntax *syntax, const struct rows *rows, int code)
+{
+    const struct cli_option *row = find_row(rows, code);
     struct sf_error err;
     if (row == &own_options[0] || row == &own_options[1]) {
         if (row == &own_options[0])
@@ -167,7 +171,7 @@ struct cli_arguments cli_parse(const struct cli_syntax *syntax, int argc, char *
             found.operands[found.operand_count++] = optarg;
         else if (code == ':')
             cli_misuse("%s needs a value", argv[optind - 1]);
-        else if (code == '?' && optopt > 0 && optopt < FIRST_LONG_ONLY)
+        else if (code == '?' && optopt != 0 && !find_row(&rows, optopt))
             cli_misuse("unknown option -%c", optopt);
         else if (code == '?')
             cli_misuse("%s %s", optopt ? "no value can follow in" : "unknown or ambiguous option",
