@@ -111,7 +111,7 @@ unsigned sf_slices_count(const struct sf_slices *slices)
 
 int sf_slices_simulated(const struct sf_slices *slices)
 {
-    return !slices->table && slices->shelf.stores[0].identity.simulated;
+    return slices->table ? slices->table->simulated : slices->shelf.stores[0].identity.simulated;
 }
 
 json_t *sf_slices_checksums(const struct sf_slices *slices)

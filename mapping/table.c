@@ -1,6 +1,7 @@
 #include "mapping/table.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { GROUP_SIZE = 1 << SF_GROUP_BITS, USUAL_GROUPS = 3 }; /* three cover 512 GiB */
 
@@ -22,6 +23,7 @@ enum sf_status sf_lookup_table_read(const char *path, struct sf_lookup_table **o
         free(table);
         return status;
     }
+    table->simulated = strstr(basename(path), "simulated");
     table->last = UINT64_MAX >> (63 - table->pair.highest_bit);
     for (unsigned group = 0; group < SF_GROUPS; group++)
         for (uint64_t bits = 0; bits < GROUP_SIZE; bits++)

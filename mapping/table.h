@@ -9,7 +9,8 @@ enum { SF_GROUP_BITS = 11, SF_GROUPS = 6 };
 
 struct sf_lookup_table {
     struct sf_table_pair pair;
-    uint64_t last; /* the highest address that it covers */
+    uint64_t last;  /* the highest address that it covers */
+    bool simulated; /* by its name, since the format has no other place to say so */
     uint32_t indices[SF_GROUPS][1 << SF_GROUP_BITS];
 };
 

@@ -104,6 +104,7 @@ def test_the_exported_hash_is_the_machines_on_a_million_addresses(tmp_path, name
 
     ((table, _),) = exported(tmp_path / "store", tmp_path / "out")
     assert "simulated" in table.path.name
+    assert run_json("sfmap", "query", "--hash", table.path, "40")["simulated"]
     assert table.highest == 37 and len(table.base) <= len(truth.base)
     assert all(mask >> table.lowest << table.lowest == mask for mask in table.masks)
     sample = addresses(1_000_000, end=2 << table.highest)
