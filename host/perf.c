@@ -67,7 +67,9 @@ static enum sf_status not_permitted(const struct sf_perf_target *target, int cau
                    "%s: /proc/sys/kernel/perf_event_paranoid is %s; run with sudo, or have it "
                    "lowered to %s",
                    strerror(cause), level[0] ? level : "unreadable",
-                   target->pid < 0 ? "0" : "1 (2 to count user mode only)");
+                   target->pid < 0           ? "0"
+                   : strcmp(level, "2") == 0 ? "1"
+                                             : "1 (2 to count user mode only)");
 }
 
 static enum sf_status explain_cause(const struct sf_perf_target *target, bool leader, int cause,
