@@ -21,6 +21,8 @@ static const struct yardstick by_time = { 4, 24 << 20, 0.01, 6, false };
 #define CLEAN_TIME 1.02   /* against memory that cannot conflict */
 
 enum { ATTEMPTS = 3, LATENCY_PATIENCE = 4, MAX_PATIENCE = 400, MAX_REPORTED_WINDOWS = 8 };
+/* Conflicts of small pages may cost no more than a slow moment, which would then excuse them. */
+enum { SMALL_PAGE_BASELINES = 24 };
 enum { SECONDS_FOR_EACH_GIB = 10 }; /* other load slows every run, and makes searches fail */
 
 struct picker {
@@ -112,9 +114,13 @@ static enum sf_status set_goal(struct picker *p, struct sf_error *err)
         return SF_OK;
     }
     uint64_t lines = p->window.workload->bytes_per_thread / SF_LINE_BYTES;
-    double unhindered;
-    SF_TRY(measure(p, (lines / 4 + 1) * SF_LINE_BYTES, &unhindered, err));
-    p->goal = unhindered * CLEAN_TIME;
+    double best = INFINITY;
+    for (int i = 0; i < (has_small_pages(p) ? SMALL_PAGE_BASELINES : 1); i++) {
+        double unhindered;
+        SF_TRY(measure(p, (lines / 4 + 1) * SF_LINE_BYTES, &unhindered, err));
+        best = fmin(best, unhindered);
+    }
+    p->goal = best * CLEAN_TIME;
     return SF_OK;
 }
 
