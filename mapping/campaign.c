@@ -272,6 +272,7 @@ static enum sf_status persevere(struct sf_campaign *campaign, job *run, size_t p
 static enum sf_status build(struct sf_campaign *campaign, size_t count, struct sf_error *err)
 {
     count = count < campaign->pool.count ? count : campaign->pool.count;
+    sf_mapper_expect(campaign->mapper, count);
     for (size_t i = 0; i < count; i++) {
         sf_campaign_progress(campaign, i, count);
         SF_TRY(visit(campaign, i, true, err));
@@ -290,6 +291,7 @@ static bool is_solved(const struct sf_campaign *campaign)
 static enum sf_status solve(struct sf_campaign *campaign, size_t limit, struct sf_error *err)
 {
     struct sf_pool *pool = &campaign->pool;
+    sf_mapper_expect(campaign->mapper, pool->count);
     for (size_t i = 0; i < limit; i++) {
         if (campaign->hash.refuted || campaign->hash.family_count == SF_MAX_FAMILIES)
             return sf_fail(

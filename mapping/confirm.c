@@ -1,12 +1,17 @@
 #include "mapping/confirm.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "mapping/owners.h"
 
 enum {
-    SAMPLE_LINES = 16,
+    LEAST_SAMPLE = 16,
+    /* A run samples this many lines of its predicted pages, and more for this long, in search of a
+       rare kind of page that breaks the rule. */
+    SAMPLED_LINES = 20000,
+    SAMPLING_NS = 42 * 1000 * 1000,
     ATTEMPTS = 6,
     /* From this many lines on, a pass knows the background better than calibration does. */
     TEACHING_LINES = 4096,
@@ -190,21 +195,24 @@ enum sf_status sf_confirm_or_repair(struct sf_confirmer *confirmer, uint8_t *map
     return confirm(confirmer, pass, count, err);
 }
 
-enum sf_status sf_confirm_sample(struct sf_confirmer *confirmer, const uint8_t *map,
+enum sf_status sf_confirm_sample(struct sf_confirmer *confirmer, const uint8_t *map, double share,
                                  struct sf_error *err)
 {
     struct pass pass = pass_over(confirmer, map, SF_RIGOUR_STRUCTURE);
     SF_TRY(keep_plan_current(&pass, err));
-    size_t wanted = pass.plan->lines < SAMPLE_LINES ? pass.plan->lines : SAMPLE_LINES, count = 0;
+    size_t per_test = pass.plan->lines, least = per_test < LEAST_SAMPLE ? per_test : LEAST_SAMPLE;
+    double affordable = SAMPLED_LINES + SAMPLING_NS / pass.plan->ns_per_line;
+    size_t wanted = (size_t)fmax((double)least, share * affordable), count = 0;
 
-    /* An odd stride visits every line, and this one spreads the sample over the page. */
+    /* From as few slices as fill the tests. An odd stride visits every line of the page. */
     unsigned line = (unsigned)sf_random_below(&pass.gauge->random, SF_HUGE_LINES);
-    unsigned slice = map[line];
+    unsigned first = map[line], slices = pass.gauge->response.slices;
+    size_t tests = (wanted + per_test - 1) / per_test;
     for (unsigned step = 0; step < SF_HUGE_LINES && count < wanted; step++) {
-        if (map[line] == slice)
+        if ((map[line] + slices - first) % slices < tests)
             confirmer->lines[count++] = (uint16_t)line;
         line = (line + 20251) % SF_HUGE_LINES;
     }
-    return walk(&pass, confirmer->lines,
-                sf_meter_batchable(&pass.gauge->meter, confirmer->lines, count), err);
+    sort_lines(map, confirmer->lines, count, confirmer->sorted);
+    return walk(&pass, confirmer->sorted, count, err);
 }

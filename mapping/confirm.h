@@ -15,8 +15,9 @@ void sf_confirmer_init(struct sf_confirmer *confirmer, struct sf_gauge *gauge);
 enum sf_status sf_confirm_page(struct sf_confirmer *confirmer, const uint8_t *map,
                                enum sf_rigour rigour, struct sf_error *err);
 
-/* Likewise a few random lines, in one reading: enough to notice another hash, not a near miss. */
-enum sf_status sf_confirm_sample(struct sf_confirmer *confirmer, const uint8_t *map,
+/* Likewise random lines: this page's share of a run's sampling, and at least enough to notice
+ * another hash. */
+enum sf_status sf_confirm_sample(struct sf_confirmer *confirmer, const uint8_t *map, double share,
                                  struct sf_error *err);
 
 /* Corrects a run of lines until each of them has passed at SF_RIGOUR_EVERY_LINE. */

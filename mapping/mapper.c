@@ -14,6 +14,7 @@ enum { LINEARITY_TRIALS = 32 };
 struct sf_mapper {
     struct sf_gauge gauge;
     struct sf_confirmer confirmer;
+    double share; /* of a run's sampling, for each predicted page */
     bool exhaustive, fell_back, wary;
 };
 
@@ -44,6 +45,11 @@ enum sf_status sf_mapper_close(struct sf_mapper *mapper, struct sf_error *err)
     enum sf_status status = sf_meter_close(&mapper->gauge.meter, err);
     free(mapper);
     return status;
+}
+
+void sf_mapper_expect(struct sf_mapper *mapper, size_t pages)
+{
+    mapper->share = 1 / (double)pages;
 }
 
 struct sf_mapper_facts sf_mapper_facts(const struct sf_mapper *mapper)
@@ -139,9 +145,9 @@ static enum sf_status check_prediction(struct sf_mapper *mapper, const struct sf
                         predicted.family->predictions < LINEARITY_TRIALS ||
                         !sf_span_has_page(&predicted.family->tried, address);
     struct sf_kinship found = predicted;
-    enum sf_status status = rivals
-                                ? sf_identify(&mapper->gauge, hash, 0, SF_HUGE_LINES, &found, err)
-                                : sf_confirm_sample(&mapper->confirmer, map, err);
+    enum sf_status status = sf_confirm_sample(&mapper->confirmer, map, mapper->share, err);
+    if (status == SF_OK && rivals)
+        status = sf_identify(&mapper->gauge, hash, 0, SF_HUGE_LINES, &found, err);
     if (status != SF_OK && status != SF_INCONCLUSIVE)
         return vouch_for(mapper, status, err);
     if (status != SF_OK || found.family != predicted.family || found.shift != predicted.shift)

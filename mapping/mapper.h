@@ -31,6 +31,9 @@ enum sf_status sf_mapper_open(struct sf_platform *platform, int node, bool exhau
 /* Fails if a register could not be put back. Takes NULL. */
 enum sf_status sf_mapper_close(struct sf_mapper *mapper, struct sf_error *err);
 
+/* The fewer pages a run has, the more of each it can afford to sample. */
+void sf_mapper_expect(struct sf_mapper *mapper, size_t pages);
+
 /* The calls below also make sure that the page did not move and that nobody touched the counters
  * (SF_DISTURBED), and stop on a signal. SF_INCONCLUSIVE: it could not tell, for this page. */
 

@@ -87,9 +87,9 @@ enum sf_status sf_silence_plan(const struct sf_gauge *gauge, struct sf_silence_p
         for (uint32_t growth = 1; growth <= 2; growth++) {
             set_stages(response, &trial, times, growth);
             for (trial.lines = 1; trial.lines <= SF_MAX_BATCH; trial.lines += 1 + trial.lines / 8) {
-                double ns = ns_per_line(gauge, &trial, best_ns);
-                if (ns < best_ns) {
-                    best_ns = ns;
+                trial.ns_per_line = ns_per_line(gauge, &trial, best_ns);
+                if (trial.ns_per_line < best_ns) {
+                    best_ns = trial.ns_per_line;
                     *plan = trial;
                 }
             }

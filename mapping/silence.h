@@ -12,8 +12,9 @@ enum { SF_SILENCE_STAGES = 4 };
 
 struct sf_silence_plan {
     enum sf_rigour rigour;
-    unsigned edition; /* of the gauge's response */
-    size_t lines;     /* in one test */
+    unsigned edition;   /* of the gauge's response */
+    size_t lines;       /* in one test */
+    double ns_per_line; /* expected */
     /* An alarm has the same lines taken again at the next stage. */
     struct sf_silence_stage {
         uint32_t times;

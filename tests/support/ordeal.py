@@ -42,6 +42,13 @@ def two_pages_long(table, random, unlike=131):
     return published.Table(np.concatenate([first, second]), random_masks(random, 16, 22), 22, 37)
 
 
+def one_page_in_32(table, random):
+    """A base sequence of 32 pages, of which one differs from the rest in 0.4% of its lines."""
+    usual, rare = np.split(two_pages_long(table, random).base, 2)
+    base = np.concatenate([usual] * 31 + [rare])
+    return published.Table(base, random_masks(random, 20, 26), 26, 37)
+
+
 SHAPES = [as_published, scrambled, two_pages_long]
 
 
