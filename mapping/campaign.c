@@ -142,6 +142,18 @@ static enum sf_status measure(struct sf_campaign *campaign, struct sf_page page,
                                                                   : SF_OK;
 }
 
+/* A run beside this one may have stored the page, and lose the race to store its hash. */
+static enum sf_status extend_hash_to(struct sf_campaign *campaign, struct sf_page page,
+                                     struct sf_error *err)
+{
+    struct sf_hash *hash = &campaign->hash;
+    if (hash->refuted || hash->family_count == SF_MAX_FAMILIES ||
+        sf_hash_predict(hash, sf_pages_physical(page.pages, page.offset), &(uint16_t){ 0 }))
+        return SF_OK;
+    uint8_t map[SF_HUGE_LINES];
+    return sf_mapper_probe(campaign->mapper, page, hash, map, &(enum sf_origin){ 0 }, err);
+}
+
 /* SF_OK with *reused false if the page has to be measured. */
 static enum sf_status reuse(struct sf_campaign *campaign, struct sf_page page, uint8_t *map,
                             bool *reused, struct sf_error *err)
@@ -153,6 +165,8 @@ static enum sf_status reuse(struct sf_campaign *campaign, struct sf_page page, u
     if (status == SF_UNAVAILABLE)
         return SF_OK;
 
+    if (status == SF_OK)
+        SF_TRY(extend_hash_to(campaign, page, err));
     if (status == SF_OK && sf_hash_map(&campaign->hash, address, predicted) &&
         memcmp(map, predicted, SF_HUGE_LINES) != 0) {
         /* Either of the two could be the wrong one. */

@@ -4,7 +4,8 @@ from functools import partial
 import numpy as np
 import pytest
 from harness import run_json
-from ordeal import NOISES, SHAPES, as_published, map_and_compare, random_masks, two_pages_long
+from ordeal import (NOISES, SHAPES, as_published, map_and_compare, one_page_in_32, random_masks,
+                    two_pages_long)
 from published import NAMES, Table, path_of, stored_maps, table, wrong_lines
 
 PAGES = 48  # well past the 17 or so that span the address bits
@@ -67,3 +68,10 @@ def nearly_linear(published, random):
 def test_a_shift_that_is_not_linear_is_noticed_though_a_sample_would_miss_it(tmp_path):
     done, maps, wrong = map_and_compare(tmp_path, "SKX_28", nearly_linear, 1, 32, "noise=quiet")
     assert (done.returncode, maps, wrong) == (0, 32, 0), done.stderr
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rare_kind_of_page_is_noticed_on_a_quiet_socket(tmp_path, seed):
+    done, maps, wrong = map_and_compare(tmp_path, "SKX_24", one_page_in_32, seed, 64, "noise=quiet")
+    assert (done.returncode, maps, wrong) == (0, 64, 0), done.stderr

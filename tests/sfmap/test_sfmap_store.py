@@ -204,6 +204,12 @@ def test_a_store_that_predicts_no_page_of_a_run_is_still_found_not_to_fit(tmp_pa
         assert sfmap("verify", spec, tmp_path / "copy", "--pages", 8, status=1)["hash_wrong"]
 
 
+def test_a_lost_hash_is_rebuilt_from_the_pages_that_are_reused(store, truth):
+    (folder_of(store) / "hash.json").unlink()
+    assert build(SKX, store, 24)["reused"] == 24
+    assert run("sfmap", "query", "--dir", store, "0x40").stdout == f"0x40 {truth.slice(0x40)}\n"
+
+
 def test_maps_with_no_hash_are_found_not_to_fit_by_other_pages(store, truth, tmp_path):
     (folder_of(store) / "hash.json").unlink()
     other = with_one_mask_bit_changed(truth)
