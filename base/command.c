@@ -27,9 +27,20 @@ static enum sf_status execute(const struct sf_command *command, struct sf_error 
     return sf_fail(err, SF_INVALID, "cannot run %s: %s", command->argv[0], strerror(errno));
 }
 
+/* Until the exec, our handlers would swallow a signal that is meant for the command. */
+static void drop_handlers(void)
+{
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction old;
+        if (sigaction(number, NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+            signal(number, SIG_DFL);
+    }
+}
+
 /* The gate brings the word to start, and takes back an error. An exec just closes it. */
 static _Noreturn void run_child(const struct sf_command *command, int gate)
 {
+    drop_handlers();
     char start;
     if (recv(gate, &start, 1, 0) != 1)
         _exit(CANNOT_RUN);
@@ -47,7 +58,6 @@ enum sf_status sf_command_prepare(struct sf_command *command, struct sf_error *e
     signal(SIGCHLD, SIG_DFL); /* if our parent left it ignored, the exit status would be lost */
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, gate) != 0)
         return sf_fail_errno(err, "cannot start %s", command->argv[0]);
-    signal(SIGCHLD, SIG_DFL); /* if our own parent ignored it, the exit status would be lost */
     command->pid = fork();
     if (command->pid == 0) {
         close(gate[0]);
@@ -66,6 +76,7 @@ enum sf_status sf_command_prepare(struct sf_command *command, struct sf_error *e
 enum sf_status sf_command_start(struct sf_command *command, struct sf_error *err)
 {
     sf_interrupt_forward_to(command->pid);
+    SF_TRY(sf_interrupt_check(err)); /* an earlier signal was not passed on */
     if (send(command->gate, "", 1, MSG_NOSIGNAL) != 1)
         return sf_fail_errno(err, "cannot start %s", command->argv[0]);
     struct sf_error failure;

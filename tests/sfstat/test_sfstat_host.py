@@ -165,7 +165,7 @@ def test_the_status_is_passed_on_under_a_parent_that_ignores_its_children():
 
 
 def test_a_signal_is_passed_on_and_the_command_is_counted_to_its_end():
-    script = "trap 'kill $!; echo bye; exit 5' TERM; sleep 100 & echo ready; wait"
+    script = "trap 'kill -KILL $!; echo bye; exit 5' TERM; sleep 100 & echo ready; wait"
     with start("-c", "faults", "--repeat", 9, "--", "sh", "-c", script) as child:
         assert child.stdout.readline() == "ready\n"
         child.terminate()
