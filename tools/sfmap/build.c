@@ -13,7 +13,7 @@ static const struct cli_option options[] = {
 };
 
 static const struct cli_syntax syntax = {
-    .usage = "sfmap [build] [OPTION]...\n"
+    .usage = "Usage: sfmap [build] [OPTION]...\n"
              "Finds the L3 slice of every cache line of some huge pages, and stores their maps.",
     .options = options,
     .footer = "Other commands, each with its own --help:\n"

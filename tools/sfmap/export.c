@@ -24,7 +24,7 @@ static const struct cli_option options[] = {
 };
 
 static const struct cli_syntax syntax = {
-    .usage = "sfmap export --to OUT [OPTION]...\n"
+    .usage = "Usage: sfmap export --to OUT [OPTION]...\n"
              "Writes the solved hash as a table pair: one for the machine if one can express it,\n"
              "or else one for each NUMA node. Needs no privilege.",
     .options = options,

@@ -12,7 +12,7 @@ static const struct cli_option options[] = {
 };
 
 static const struct cli_syntax syntax = {
-    .usage = "sfmap import PATH [OPTION]...\n"
+    .usage = "Usage: sfmap import PATH [OPTION]...\n"
              "Checks a table pair, or a folder of PADDR_ maps, against this machine, and stores\n"
              "what is right. To read a table without checking it, use 'sfmap query --hash'.",
     .options = options,

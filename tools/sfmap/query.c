@@ -24,7 +24,7 @@ static const struct cli_option options[] = {
 };
 
 static const struct cli_syntax syntax = {
-    .usage = "sfmap query [--dir DIR | --hash TABLE] ADDRESS...\n"
+    .usage = "Usage: sfmap query [--dir DIR | --hash TABLE] ADDRESS...\n"
              "Prints the slice of each physical address, or ? where the data does not determine\n"
              "it. Addresses are hexadecimal; - reads them from stdin. Needs no privilege.",
     .options = options,

@@ -16,7 +16,7 @@ static const struct cli_option options[] = {
 };
 
 static const struct cli_syntax syntax = {
-    .usage = "sfmap show [OPTION]...\n"
+    .usage = "Usage: sfmap show [OPTION]...\n"
              "Prints lines per slice, balance and the solved masks. Needs no privilege.",
     .options = options,
 };

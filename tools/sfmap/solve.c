@@ -13,7 +13,7 @@ static const struct cli_option options[] = {
 };
 
 static const struct cli_syntax syntax = {
-    .usage = "sfmap solve [OPTION]...\n"
+    .usage = "Usage: sfmap solve [OPTION]...\n"
              "Finds each socket's hash for all of its memory, and stores only that.",
     .options = options,
 };

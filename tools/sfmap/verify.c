@@ -14,7 +14,7 @@ static const struct cli_option options[] = {
 };
 
 static const struct cli_syntax syntax = {
-    .usage = "sfmap verify [OPTION]...\n"
+    .usage = "Usage: sfmap verify [OPTION]...\n"
              "Measures the stored pages that it can get hold of, checks the others against their\n"
              "checksums and the hash, and sets aside what is wrong.",
     .options = options,
