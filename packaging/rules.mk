@@ -3,6 +3,8 @@
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
 SHARE := $(PREFIX)/share
+# So that a program built with sfkit.pc runs, where the dynamic linker does not look by itself.
+RPATH := $(if $(filter /usr /usr/,$(PREFIX)),, -Wl$(comma)-rpath$(comma)$${libdir})
 MAN_PAGES := $(if $(shell command -v scdoc),$(patsubst %.scd,$(BUILD)/%,$(wildcard man/*.scd)))
 
 .PHONY: install man deb
@@ -21,7 +23,7 @@ install: all man
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/sfkit $(BUILD)/lib/sfkit/libsfkit-shim.so
 	install -d $(DESTDIR)$(LIBDIR)/pkgconfig
 	sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|' \
-		-e 's|@LIBS@|$(SF_LIBS) -fopenmp -pthread|' \
+		-e 's|@LIBS@|$(SF_LIBS) -fopenmp -pthread|; s|@RPATH@|$(RPATH)|' \
 		packaging/sfkit.pc.in >$(DESTDIR)$(LIBDIR)/pkgconfig/sfkit.pc
 	$(foreach page,$(MAN_PAGES),install -D -m 644 -t \
 		$(DESTDIR)$(SHARE)/man/man$(subst .,,$(suffix $(page))) $(page) &&) true

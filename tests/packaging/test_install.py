@@ -65,7 +65,7 @@ def assert_library_works(prefix, folder):
              folder / example.stem)
     static = [flag.replace("-lsfkit", "-l:libsfkit.a") for flag in flags("--static")]
     call("clang", examples / "probes.c", *static, "-o", folder / "static")
-    assert "calls" in call(folder / "probes", LD_LIBRARY_PATH=library)
+    assert "calls" in call(folder / "probes", LD_LIBRARY_PATH="")
     assert "calls" in call(folder / "static")
 
 
