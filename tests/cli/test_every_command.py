@@ -32,10 +32,22 @@ def folder(tmp_path_factory):
 def test_help_and_version_are_results_and_misuse_is_a_message(command):
     name, *arguments = command.split()
     done = run(name, *arguments, "--help")
+    assert done.stdout.startswith(f"Usage: {name} ")
     assert "--machine SPEC" in done.stdout and "--json" in done.stdout and not done.stderr
     assert re.fullmatch(rf"{name} \(sfkit\) [\d.]+\n", run(name, *arguments, "--version").stdout)
     done = run(name, *arguments, "--no-such-option", status=2)
     assert "--no-such-option" in done.stderr and not done.stdout
+
+
+@pytest.mark.parametrize("command", [
+    "sfmap build", "sfmap verify", "sftest measure", "sftest explain", "sftest run",
+    "sfinfo doctor", "sfinfo events", "sfinfo layout"])
+def test_any_flag_may_come_before_the_command(command):
+    name, word = command.split()
+    usage = run(name, word, "--help").stdout
+    rows = re.findall(r"^ +(?:(-\w), )?(--[a-z-]+)  ", usage, re.MULTILINE)
+    for flag in {flag for row in rows for flag in row} - {"", "--help", "--version"}:
+        assert f"Try '{command} --help'" in run(name, flag, word, "--bad", status=2).stderr
 
 
 @pytest.mark.parametrize("option, words", [

@@ -16,11 +16,12 @@ static struct sf_machine *machine;
 static struct sf_platform *platform;
 
 /* Options may come first, as in "sfmap --machine sim:skx24 verify", so a command's name is sought
- * among all the words that are not an option's value. */
+ * among all the words that are not an option's value. `flags` are those that take none. */
 static const struct cli_command *take_command(const struct cli_command *commands, int *argc,
                                               char **argv)
 {
-    static const char *const flags[] = { "--json", "--force", "--wait", "--profile", "--help" };
+    static const char *const flags[] = { "--all",     "--exhaustive", "--force",   "--help",      "--json",
+ "--offsets", "--overwrite", "--pick", "--profile", "--verbose", "-v", "--version", "--wait", "--write" };
     for (int i = 1; i < *argc && strcmp(argv[i], "--") != 0; i++) {
         for (const struct cli_command *command = commands; command->name; command++) {
             if (strcmp(argv[i], command->name) == 0) {
