@@ -59,8 +59,11 @@ static enum sf_status find_boxes(struct sf_platform *platform, struct sf_error *
 {
     struct sf_discovery *found = platform->discovery;
     if (sf_machine_list_pci(platform->machine, &found->pci, &found->pci_count,
-                            &found->channel_fault) != SF_OK)
+                            &found->channel_fault) != SF_OK) {
         found->pci_count = 0;
+        sf_platform_warn(platform, "the PCI functions are unknown: %s",
+                         found->channel_fault.message);
+    }
     sf_find_uboxes(platform);
     if (found->layout->discovery_table)
         sf_find_tables(platform);

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from captures import make_root
-from harness import data, run_json
+from harness import data, run, run_json
 
 PMUS = "sys/bus/event_source/devices"
 
@@ -39,6 +39,12 @@ def boxes(root):
 def test_broadwells_four_channels_are_found_on_pci_without_the_kernels_pmus(tmp_path):
     root = udev_root(tmp_path, "bdw-2s-udev", 2, with_pmus=False)
     assert [channels for _, channels in boxes(root)] == [4, 4]
+
+
+def test_a_damaged_pci_listing_is_named(tmp_path):
+    root = udev_root(tmp_path, "bdw-2s-udev", 2, with_pmus=False)
+    (root / "sys/bus/pci/devices/stray").mkdir()
+    assert "stray is not named after" in run("sfinfo", "topology", "--sysroot", root).stderr
 
 
 @pytest.mark.parametrize("name, generation, slices", [
