@@ -20,8 +20,10 @@ static struct sf_platform *platform;
 static const struct cli_command *take_command(const struct cli_command *commands, int *argc,
                                               char **argv)
 {
-    static const char *const flags[] = { "--all",     "--exhaustive", "--force",   "--help",      "--json",
- "--offsets", "--overwrite", "--pick", "--profile", "--verbose", "-v", "--version", "--wait", "--write" };
+    static const char *const flags[] = { "--all",     "--exhaustive", "--force",     "--help",
+                                         "--json",    "--offsets",    "--overwrite", "--pick",
+                                         "--profile", "--verbose",    "-v",          "--version",
+                                         "--wait",    "--write" };
     for (int i = 1; i < *argc && strcmp(argv[i], "--") != 0; i++) {
         for (const struct cli_command *command = commands; command->name; command++) {
             if (strcmp(argv[i], command->name) == 0) {

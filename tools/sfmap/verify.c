@@ -109,7 +109,7 @@ static enum sf_status verify(struct sf_error *err)
                        "%zu of the pages could not be told; try again when the machine is quieter",
                        audit.undecided);
     if (!audit.measured && !audit.hash_pages)
-        cli_note("none of the stored pages was to be had; for 1 GiB pages, give --page-size 1G");
+        cli_note("no page that the store covers was to be had; 1 GiB pages need --page-size 1G");
     return SF_OK;
 }
 
