@@ -12,6 +12,7 @@
 #include "counters/fields.h"
 #include "counters/generation.h"
 #include "counters/spelling.h"
+#include "report/json.h"
 
 enum { MAX_FILE_BYTES = 32 << 20, MAX_VALUES = 1000000, MAX_FILES = 64 };
 
@@ -202,22 +203,13 @@ static enum sf_status read_events(struct sf_catalog *catalog, const json_t *docu
     return SF_OK;
 }
 
-/* At most: text has commas too. A value takes up to 100 times its length in memory. */
-static size_t count_values(const char *text, size_t length)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < length; i++)
-        count += text[i] == ',' || text[i] == '[' || text[i] == '{';
-    return count;
-}
-
 enum sf_status sf_perfmon_parse(struct sf_catalog *catalog, const char *text, size_t length,
                                 struct sf_error *err)
 {
     size_t mark = length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     if (memchr(text, '\0', length))
         return sf_fail(err, SF_INVALID, "it is not UTF-8 text");
-    if (count_values(text, length) > MAX_VALUES)
+    if (sf_json_count_values(text, length) > MAX_VALUES)
         return sf_fail(err, SF_INVALID, "it has more than the limit of %d values", MAX_VALUES);
     json_error_t problem;
     json_t *document = json_loadb(text + mark, length - mark, 0, &problem);

@@ -42,3 +42,11 @@ json_t *sf_json_text(const char *text)
     }
     return string;
 }
+
+size_t sf_json_count_values(const char *text, size_t length)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < length; i++)
+        count += text[i] == ',' || text[i] == '[' || text[i] == '{';
+    return count;
+}

@@ -10,8 +10,9 @@
 #include "base/parse.h"
 #include "counters/counters.h"
 #include "report/dump.h"
+#include "report/json.h"
 
-enum { MAX_LINE_MIB = 256 };
+enum { MAX_LINE_MIB = 256, MAX_LINE_VALUES = 10000000 };
 
 struct sf_dump_value {
     bool present;
@@ -43,6 +44,9 @@ static enum sf_status read_line(struct sf_dump_reader *reader, struct sf_error *
         return sf_fail(err, SF_INVALID, "cannot read %s: %s", reader->name, strerror(errno));
     chunk[used] = '\0';
     sf_text_add(&reader->line, chunk, used + 1);
+    if (reader->line.length > MAX_LINE_VALUES &&
+        sf_json_count_values(reader->line.data, reader->line.length) > MAX_LINE_VALUES)
+        return sf_dump_fault(reader, err, "more than the limit of %d values", MAX_LINE_VALUES);
     return reader->line.failed ? sf_fail_memory(err) : SF_OK;
 }
 
@@ -121,6 +125,8 @@ enum sf_status sf_dump_reader_open(struct sf_dump_reader *reader, FILE *file, co
         return sf_fail(err, SF_INVALID, "%s is empty", name);
     json_error_t fault;
     reader->header = json_loads(text, 0, &fault);
+    if (!reader->header && !fault.text[0]) /* jansson has no words for it */
+        return sf_fail_memory(err);
     if (!reader->header)
         return sf_dump_fault(reader, err, "not a dump's header, which is one line of JSON: %s",
                              fault.text);
@@ -215,6 +221,8 @@ enum sf_status sf_dump_reader_next(struct sf_dump_reader *reader, struct sf_erro
     bool has_values = take_values(reader, text);
     json_error_t fault;
     reader->sample = json_loads(text, 0, &fault);
+    if (!reader->sample && !fault.text[0])
+        return sf_fail_memory(err);
     if (!reader->sample && feof(reader->file)) /* no newline followed it */
         return SF_OK;
     if (json_object_get(reader->sample, "format"))

@@ -12,6 +12,7 @@ from typing import Optional
 import numpy as np
 
 LONGEST_LINE = 256 << 20
+MOST_VALUES = 10_000_000  # in a line
 _BLOCK_BYTES = 128 << 10
 
 
@@ -98,6 +99,9 @@ class Source:
             raise self.error(f"the compressed data is damaged: {error}", number) from None
         if len(rest) > LONGEST_LINE:
             raise self.error(f"the line is longer than {LONGEST_LINE >> 20} MiB",
+                             number + start.count(b"\n"))
+        if len(rest) > MOST_VALUES and sum(map(rest.count, b",[{")) > MOST_VALUES:
+            raise self.error(f"the line has more than {MOST_VALUES:,} values",
                              number + start.count(b"\n"))
         return start + rest
 

@@ -175,6 +175,7 @@ def test_a_gzip_that_was_cut_gives_its_whole_samples(read):
     ("[3,30]", "[3,1null]", 3, "not JSON"),
     ("[3,30]", f"[null,{2**64}]", 3, f"{2**64} is not a whole number"),
     ("[3,30]", "[" * 100000, 3, "nested too deeply"),
+    ("[3,30]", "[" + "{}," * 6_000_000, 3, "more than 10,000,000 values"),
     ("[3,30]}", "[3,3", 3, "not JSON"),
     ('"sample":2', '"sample":7', 4, "sample 7 follows sample 1"),
     ('"end":"complete"', '"flags":3', 5, "flags is not a list"),

@@ -207,6 +207,7 @@ GOOD = text_of(command_dump(QUICK))
 @pytest.mark.parametrize("text, words", [
     ("", "is empty"), ("time,cpu\n", "line 1"), ('{"simulated": true}\n', "not a dump"),
     ("\0" * 100, "binary"), (GOOD + GOOD, "line 8: another dump"),
+    ("[" + "{}," * 6_000_000, "limit of 10000000 values"),
     (GOOD.splitlines()[0], "no finished run"),
     (GOOD.replace('"format_version": 1', '"format_version": 2'), "newer sfkit"),
     (GOOD.replace("sfstat", "probe"), "neither"), (GOOD.replace("48", "65"), "width"),
