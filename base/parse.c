@@ -28,16 +28,20 @@ char *sf_trim(char *text)
     return text;
 }
 
-/* Not strcasecmp(), to which "I" and "i" differ in Turkish. */
-static bool is_word(const char *text, const char *word)
+const char *sf_after_word(const char *text, const char *word)
 {
-    text = skip_spaces(text);
     for (; *word; text++, word++) {
         bool letter = (*word | 0x20) >= 'a' && (*word | 0x20) <= 'z';
         if (letter ? (*text | 0x20) != (*word | 0x20) : *text != *word)
-            return false;
+            return NULL;
     }
-    return *skip_spaces(text) == '\0';
+    return text;
+}
+
+static bool is_word(const char *text, const char *word)
+{
+    const char *rest = sf_after_word(skip_spaces(text), word);
+    return rest && *skip_spaces(rest) == '\0';
 }
 
 static bool has_hex_prefix(const char *text)

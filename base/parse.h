@@ -15,6 +15,9 @@ struct sf_cpu_list {
 
 /* Strips white space and a byte-order mark in place, and returns the start of what is left. */
 char *sf_trim(char *text);
+/* What follows `word` if `text` starts with it, else NULL. To strncasecmp(), "I" and "i" differ in
+ * a program that has set a Turkish locale. */
+const char *sf_after_word(const char *text, const char *word);
 
 /* Decimal, or hexadecimal after 0x. A leading zero never means octal. */
 enum sf_status sf_parse_number(const char *text, uint64_t max, uint64_t *out, struct sf_error *err);

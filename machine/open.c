@@ -16,7 +16,7 @@ static enum sf_status open_by_name(const struct sf_machine_options *options, con
         SF_TRY(sf_host_open(options->sysroot, machine, err));
         if (!guard_folder && !options->sysroot)
             guard_folder = "/run/sfkit";
-    } else if (strncasecmp(spec, "sim:", 4) != 0) {
+    } else if (!sf_after_word(spec, "sim:")) {
         return sf_fail(err, SF_INVALID,
                        "unknown machine '%.80s'; use host, or a simulated Xeon such as sim:skx24",
                        spec);

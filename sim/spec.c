@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/file.h"
 #include "sim/sim.h"
@@ -213,10 +212,10 @@ static enum sf_status parse_part(const char *text, struct sim_spec *spec, struct
 {
     for (size_t i = 0; i < sf_sim_part_count; i++) {
         const struct sim_part *part = &sf_sim_parts[i];
-        if (strncasecmp(text, part->key, strlen(part->key)) != 0)
+        const char *count = sf_after_word(text, part->key);
+        if (!count)
             continue;
-        if (sf_parse_number(text + strlen(part->key), part->tiles, &spec->slices, NULL) != SF_OK ||
-            spec->slices == 0)
+        if (sf_parse_number(count, part->tiles, &spec->slices, NULL) != SF_OK || spec->slices == 0)
             return sf_fail(err, SF_INVALID, "%s takes 1 to %u slices, as in %s%u, not '%.40s'",
                            part->name, part->tiles, part->key, part->tiles, text);
         spec->part = part;
