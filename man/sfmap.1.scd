@@ -45,7 +45,7 @@ its checked pages span over GF(2), within the memory of their own node.
 
 *import* _PATH_
 	Checks a table pair, or a folder of maps, against the machine, and keeps
-	what is right.
+	what is right. *query --hash* reads a table without that check.
 
 *export*
 	Writes the solved hash as a table pair, and prints where it is proven.
@@ -72,7 +72,7 @@ its checked pages span over GF(2), within the memory of their own node.
 	Use the classic method, one line at a time: about 6 s a page.
 
 *--hash* _TABLE_
-	For *query*, a BaseSequence file, with its PermSelectMasks file beside it.
+	For *query*, either file of a table pair, with the other beside it.
 
 *--to* _OUT_
 	For *export*, a folder or the path of a BaseSequence file.

@@ -52,6 +52,9 @@ chooses so that they do not conflict.
 *--json*
 	Print one JSON object.
 
+*--help*, *--version*
+	Print the command's options, or the version.
+
 ## The workload
 
 *--threads* _N_, *--places* _places_, *--bind* _policy_
@@ -128,6 +131,10 @@ chooses so that they do not conflict.
 
 *--pool* _size_
 	Room for all of the command's large allocations at once.
+
+*--min-bytes* _size_
+	The smallest request to place. The default is a quarter of a page, and at
+	least 128K.
 
 The options for threads, *--bytes*, *--page-size*, *--pool-factor*, *--dir* and
 *--access* apply too. The command runs as the user who called *sudo*(8), and

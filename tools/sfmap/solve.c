@@ -14,7 +14,7 @@ static const struct cli_option options[] = {
 
 static const struct cli_syntax syntax = {
     .usage = "Usage: sfmap solve [OPTION]...\n"
-             "Finds each socket's hash for all of its memory, and stores only that.",
+             "Finds each NUMA node's hash for all of its memory, and stores only that.",
     .options = options,
 };
 
