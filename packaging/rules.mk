@@ -29,7 +29,8 @@ install: all man
 		$(DESTDIR)$(SHARE)/man/man$(subst .,,$(suffix $(page))) $(page) &&) true
 	$(foreach tool,$(TOOLS),install -D -m 644 packaging/completion.bash \
 		$(DESTDIR)$(SHARE)/bash-completion/completions/$(tool) &&) true
-	install -D -m 644 -t $(DESTDIR)$(SHARE)/doc/sfkit README.md $(wildcard docs/*.md docs/*.png)
+	install -D -m 644 -t $(DESTDIR)$(SHARE)/doc/sfkit README.md
+	install -D -m 644 -t $(DESTDIR)$(SHARE)/doc/sfkit/docs $(wildcard docs/*.md docs/*.png)
 	install -D -m 644 -t $(DESTDIR)$(SHARE)/doc/sfkit/examples $(wildcard examples/*.c)
 	install -D -t $(DESTDIR)$(SHARE)/sfkit packaging/ensemble.sbatch
 
