@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "counters/builtin.h"
 #include "counters/counters.h"
 #include "counters/fields.h"
@@ -18,16 +19,7 @@ enum sf_status sf_catalog_add(struct sf_catalog *catalog, const struct sf_catalo
 {
     if (catalog->count == MAX_ENTRIES)
         return sf_fail(err, SF_INVALID, "more than the limit of %d events", MAX_ENTRIES);
-    if (catalog->count == catalog->capacity) {
-        size_t capacity = catalog->capacity ? 2 * catalog->capacity : 128;
-        void *grown = reallocarray(catalog->entries, capacity, sizeof *entry);
-        if (!grown)
-            return sf_fail_memory(err);
-        catalog->entries = grown;
-        catalog->capacity = capacity;
-    }
-    catalog->entries[catalog->count++] = *entry;
-    return SF_OK;
+    return SF_APPEND(catalog->entries, catalog->count, *entry) ? SF_OK : sf_fail_memory(err);
 }
 
 static struct sf_catalog_entry builtin_entry(const struct sf_builtin_event *row,

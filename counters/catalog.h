@@ -19,7 +19,7 @@ struct sf_catalog_entry {
 struct sf_catalog {
     const struct sf_platform *platform;
     struct sf_catalog_entry *entries; /* the first of a name wins */
-    size_t count, capacity;
+    size_t count;
     json_t *documents; /* the perfmon files, which own their entries' strings */
 };
 

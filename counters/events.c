@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/caller.h"
 #include "base/file.h"
 #include "base/parse.h"
@@ -75,15 +76,13 @@ static enum sf_status omit(struct sf_event_set *set, const char *name, const cha
         if (rest && rest[0] == ':')
             return SF_OK;
     }
-    char **grown =
-        (char **)reallocarray((void *)set->omissions, set->omission_count + 1, sizeof *grown);
-    if (!grown)
+    char *omission;
+    if (asprintf(&omission, "%s: %s", name, why) < 0)
         return sf_fail_memory(err);
-    set->omissions = grown;
-    if (asprintf(&grown[set->omission_count], "%s: %s", name, why) < 0)
-        return sf_fail_memory(err);
-    set->omission_count++;
-    return SF_OK;
+    if (SF_APPEND(set->omissions, set->omission_count, omission))
+        return SF_OK;
+    free(omission);
+    return sf_fail_memory(err);
 }
 
 /* Whether the events from `first` on need more of the last one's counters than its box has. */

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/file.h"
 #include "base/parse.h"
 #include "base/system.h"
@@ -23,12 +24,7 @@ static enum sf_status append(struct sf_node *node, struct sf_range range, struct
         node->ranges[node->range_count - 1].end = range.end;
         return SF_OK;
     }
-    struct sf_range *grown = reallocarray(node->ranges, node->range_count + 1, sizeof *grown);
-    if (!grown)
-        return sf_fail_memory(err);
-    node->ranges = grown;
-    node->ranges[node->range_count++] = range;
-    return SF_OK;
+    return SF_APPEND(node->ranges, node->range_count, range) ? SF_OK : sf_fail_memory(err);
 }
 
 /* A node's folder has a link "memoryN" for each block of addresses in which it has memory. */

@@ -8,6 +8,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "base/array.h"
 #include "base/caller.h"
 #include "base/file.h"
 #include "base/interrupt.h"
@@ -35,15 +36,11 @@ static enum sf_status add_map(struct sf_import *import, const FTSENT *file, stru
                        file->fts_path);
     SF_TRY(read_map(file->fts_path, (uint8_t[SF_HUGE_LINES]){ 0 }, err));
 
-    if ((import->count & (import->count - 1)) == 0) {
-        void *grown = reallocarray(import->maps, 2 * import->count + 1, sizeof *import->maps);
-        if (!grown)
-            return sf_fail_memory(err);
-        import->maps = grown;
-    }
-    char *path = strdup(file->fts_path);
-    import->maps[import->count++] = (struct sf_offered_map){ .page = page, .path = path };
-    return path ? SF_OK : sf_fail_memory(err);
+    const struct sf_offered_map map = { .page = page, .path = strdup(file->fts_path) };
+    if (map.path && SF_APPEND(import->maps, import->count, map))
+        return SF_OK;
+    free(map.path);
+    return sf_fail_memory(err);
 }
 
 static bool looks_like_map(const char *name)

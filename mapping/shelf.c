@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/file.h"
 
 /* A machine that is here, or the one that wrote a dump. */
@@ -66,12 +67,7 @@ void sf_shelf_free(struct sf_shelf *shelf)
 static enum sf_status add(struct sf_shelf *shelf, const struct sf_store *store,
                           struct sf_error *err)
 {
-    struct sf_store *grown = reallocarray(shelf->stores, shelf->count + 1, sizeof *grown);
-    if (!grown)
-        return sf_fail_memory(err);
-    shelf->stores = grown;
-    shelf->stores[shelf->count++] = *store;
-    return SF_OK;
+    return SF_APPEND(shelf->stores, shelf->count, *store) ? SF_OK : sf_fail_memory(err);
 }
 
 static int by_node(const void *a, const void *b)

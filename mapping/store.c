@@ -12,6 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/file.h"
 #include "base/parse.h"
 #include "mapping/hash_json.h"
@@ -294,14 +295,7 @@ static enum sf_status add_if_map(const struct sf_store *store, const char *name,
     uint64_t page;
     if (!is_map(name, &page))
         return SF_OK;
-    if ((list->count & (list->count - 1)) == 0) {
-        uint64_t *grown = reallocarray(list->pages, 2 * list->count + 1, sizeof *grown);
-        if (!grown)
-            return sf_fail_memory(err);
-        list->pages = grown;
-    }
-    list->pages[list->count++] = page;
-    return SF_OK;
+    return SF_APPEND(list->pages, list->count, page) ? SF_OK : sf_fail_memory(err);
 }
 
 static int ascending(const void *a, const void *b)

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/array.h"
 #include "probe/recorder.h"
 
 /* Counts are 64 bits wide under perf_event, so boxes can be summed before they are subtracted. */
@@ -27,12 +28,9 @@ static const size_t begun_bytes = (1 + SF_MAX_DEPTH) * sizeof(struct reading);
 
 static void add_problem(struct sf_counting *counting, const char *text)
 {
-    char **problems = reallocarray(counting->problems, counting->problem_count + 1, sizeof(char *));
-    if (!problems)
-        return;
-    counting->problems = problems;
-    if ((problems[counting->problem_count] = strdup(text)))
-        counting->problem_count++;
+    char *problem = strdup(text);
+    if (problem && !SF_APPEND(counting->problems, counting->problem_count, problem))
+        free(problem);
 }
 
 enum sf_scope sf_counting_scope(const struct sf_counting *counting, size_t event)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/interrupt.h"
 #include "snoop/bystanders.h"
 
@@ -153,11 +154,8 @@ static struct sf_leg *current_leg(const struct sf_experiment *e)
 
 static enum sf_status make_leg(struct sf_experiment *e, struct sf_error *err)
 {
-    struct sf_leg *legs = reallocarray(e->legs, e->legs_made + 1, sizeof *legs);
-    if (!legs)
+    if (!sf_array_make_room(&e->legs, e->legs_made, sizeof *e->legs))
         return sf_fail_memory(err);
-    e->legs = legs;
-    struct sf_leg *leg = &legs[e->legs_made];
     size_t words = e->column_count + e->reader_count;
     uint64_t *block = zeroed(2 * words, sizeof *block);
     struct sf_thread_time *times = zeroed(e->workload.threads, sizeof *times);
@@ -166,12 +164,11 @@ static enum sf_status make_leg(struct sf_experiment *e, struct sf_error *err)
         free(times);
         return sf_fail_memory(err);
     }
-    *leg = (struct sf_leg){
+    e->legs[e->legs_made++] = (struct sf_leg){
         .before = { .values = block, .read_ns = block + e->column_count },
         .after = { .values = block + words, .read_ns = block + words + e->column_count },
         .times = times,
     };
-    e->legs_made++;
     return SF_OK;
 }
 

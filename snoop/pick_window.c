@@ -1,7 +1,6 @@
 #include "snoop/pick_window.h"
 
-#include <stdlib.h>
-
+#include "base/array.h"
 #include "base/interrupt.h"
 
 size_t sf_window_draw(struct sf_window *window)
@@ -13,14 +12,8 @@ enum sf_status sf_window_swap(struct sf_window *window, size_t slot, size_t spar
                               struct sf_error *err)
 {
     SF_TRY(sf_interrupt_check(err));
-    if (window->swap_count == window->swap_capacity) {
-        size_t capacity = 2 * window->swap_capacity + 16;
-        struct sf_swap *grown = reallocarray(window->swaps, capacity, sizeof *grown);
-        if (!grown)
-            return sf_fail_memory(err);
-        window->swaps = grown;
-        window->swap_capacity = capacity;
-    }
+    if (!sf_array_make_room(&window->swaps, window->swap_count, sizeof *window->swaps))
+        return sf_fail_memory(err);
     SF_TRY(sf_machine_swap_pages(window->platform->machine, window->pool, slot, spare, err));
     window->swaps[window->swap_count++] = (struct sf_swap){ slot, spare };
     return SF_OK;

@@ -15,7 +15,7 @@ struct sf_window {
     size_t first, count;
     size_t first_spare, spare_count, spares_drawn;
     struct sf_swap *swaps; /* of the open proposal; the owner frees it */
-    size_t swap_count, swap_capacity;
+    size_t swap_count;
 };
 
 /* The spare slots, each in its turn, round and round. There must be one. */

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/array.h"
 #include "base/parse.h"
 #include "counters/generation.h"
 #include "mapping/hash.h"
@@ -28,7 +29,6 @@ struct socket_range {
 struct builder {
     struct sf_dump_reader reader;
     struct sf_recording *recording;
-    size_t capacity;
 
     /* From the header. */
     uint64_t threads, passes, page_bytes, socket;
@@ -286,24 +286,11 @@ static enum sf_status read_chas(const struct builder *b, struct sf_run *run, str
     return SF_OK;
 }
 
-static struct sf_run *new_run(struct builder *b)
-{
-    struct sf_recording *recording = b->recording;
-    if (recording->run_count == b->capacity) {
-        struct sf_run *runs = reallocarray(recording->runs, 2 * b->capacity + 16, sizeof *runs);
-        if (!runs)
-            return NULL;
-        recording->runs = runs;
-        b->capacity = 2 * b->capacity + 16;
-    }
-    return memset(&recording->runs[recording->run_count++], 0, sizeof *recording->runs);
-}
-
 static enum sf_status finish_run(struct builder *b, const json_t *trial, struct sf_error *err)
 {
-    struct sf_run *run = new_run(b);
-    if (!run)
+    if (!SF_APPEND(b->recording->runs, b->recording->run_count, (struct sf_run){ 0 }))
         return sf_fail_memory(err);
+    struct sf_run *run = &b->recording->runs[b->recording->run_count - 1];
     SF_TRY(sf_dump_integer(&b->reader, trial, "index", 0, INT64_MAX, &run->index, err));
     SF_TRY(read_memory(b, trial, run, err));
     SF_TRY(read_chas(b, run, err));
