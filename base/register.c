@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/order.h"
+
 char *sf_register_name(const struct sf_register *reg, char text[static 64])
 {
     if (reg->space == SF_SPACE_MSR)
@@ -13,4 +15,14 @@ char *sf_register_name(const struct sf_register *reg, char text[static 64])
     else
         snprintf(text, 64, "MMIO address 0x%" PRIx64, reg->address);
     return text;
+}
+
+static uint64_t rank(const struct sf_pci_address *pci)
+{
+    return (uint64_t)pci->segment << 24 | pci->bus << 16 | pci->device << 8 | pci->function;
+}
+
+int sf_compare_pci_addresses(const void *a, const void *b)
+{
+    return SF_ORDER(rank(a), rank(b));
 }

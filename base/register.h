@@ -41,3 +41,6 @@ static inline struct sf_register sf_mmio(uint64_t physical, unsigned bytes)
 
 /* For messages: "MSR 0xe01 on CPU 3", "offset 0xd8 of 0000:3a:0a.2". Returns `text`. */
 char *sf_register_name(const struct sf_register *reg, char text[static 64]);
+
+/* For qsort() and bsearch(), also of structures that start with such an address. */
+int sf_compare_pci_addresses(const void *a, const void *b);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/array.h"
+#include "base/order.h"
 #include "counters/discovery.h"
 #include "counters/discovery_table.h"
 
@@ -124,8 +125,7 @@ static int compare_units(const void *left, const void *right)
         return (int)a->unit.type - (int)b->unit.type;
     if (a->unit.id != b->unit.id)
         return (int)a->unit.id - (int)b->unit.id;
-    return (a->unit.box_control > b->unit.box_control) -
-           (a->unit.box_control < b->unit.box_control);
+    return SF_ORDER(a->unit.box_control, b->unit.box_control);
 }
 
 static void take_channel(struct sf_platform *platform, int socket, const struct sf_table_unit *unit)

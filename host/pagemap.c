@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/order.h"
 #include "machine/memory.h"
 
 #define PRESENT (UINT64_C(1) << 63)
@@ -170,17 +171,11 @@ static enum sf_status collect_process(FILE *smaps, FILE *pagemap, struct page_li
     return status;
 }
 
-static int ascending(const void *a, const void *b)
-{
-    uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
-    return (x > y) - (x < y);
-}
-
 static void sort_without_repeats(struct page_list *list)
 {
     if (!list->count)
         return;
-    qsort(list->physical, list->count, sizeof *list->physical, ascending);
+    qsort(list->physical, list->count, sizeof *list->physical, sf_compare_addresses);
     size_t kept = 1;
     for (size_t i = 1; i < list->count; i++)
         if (list->physical[i] != list->physical[kept - 1])

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/affinity.h"
+#include "base/order.h"
 #include "base/parse.h"
 #include "base/system.h"
 #include "host/ranges.h"
@@ -99,12 +100,6 @@ static size_t count_of(hwloc_topology_t hwloc, hwloc_obj_type_t type)
     return count > 0 ? count : 0;
 }
 
-/* For arrays of ints, and of structures that start with one. */
-static int by_id(const void *a, const void *b)
-{
-    return (*(const int *)a > *(const int *)b) - (*(const int *)a < *(const int *)b);
-}
-
 /* IBM Z and some guests leave package ids out, or repeat them. */
 static bool packages_have_ids(hwloc_topology_t hwloc)
 {
@@ -146,8 +141,8 @@ static void list_cpus(hwloc_topology_t hwloc, struct sf_topology *out)
             .id = pu->os_index, .socket = socket, .core = out->core_count - 1, .node = node_of(pu)
         };
     }
-    qsort(out->cpus, out->cpu_count, sizeof *out->cpus, by_id);
-    qsort(out->sockets, out->socket_count, sizeof *out->sockets, by_id);
+    qsort(out->cpus, out->cpu_count, sizeof *out->cpus, sf_compare_ints);
+    qsort(out->sockets, out->socket_count, sizeof *out->sockets, sf_compare_ints);
 }
 
 static void list_nodes(hwloc_topology_t hwloc, struct sf_topology *out)
@@ -162,7 +157,7 @@ static void list_nodes(hwloc_topology_t hwloc, struct sf_topology *out)
             if (out->cpus[i].node == node->id)
                 node->socket = out->cpus[i].socket;
     }
-    qsort(out->nodes, out->node_count, sizeof *out->nodes, by_id);
+    qsort(out->nodes, out->node_count, sizeof *out->nodes, sf_compare_ints);
 }
 
 static size_t dies_per_socket(const struct sf_host *host, const struct sf_topology *topology)

@@ -3,19 +3,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/order.h"
 #include "base/parse.h"
 
 enum { LIST_BYTES = 400 };
 
-static int compare_id(const void *id, const void *cpu)
-{
-    int wanted = *(const int *)id, found = ((const struct sf_cpu *)cpu)->id;
-    return (wanted > found) - (wanted < found);
-}
-
 const struct sf_cpu *sf_topology_cpu(const struct sf_topology *topology, int id)
 {
-    return bsearch(&id, topology->cpus, topology->cpu_count, sizeof *topology->cpus, compare_id);
+    return bsearch(&id, topology->cpus, topology->cpu_count, sizeof *topology->cpus,
+                   sf_compare_ints);
 }
 
 const struct sf_node *sf_topology_node(const struct sf_topology *topology, int id)

@@ -8,6 +8,7 @@
 
 #include "base/array.h"
 #include "base/file.h"
+#include "base/order.h"
 
 /* A machine that is here, or the one that wrote a dump. */
 struct wanted {
@@ -74,7 +75,7 @@ static int by_node(const void *a, const void *b)
 {
     int first = ((const struct sf_store *)a)->identity.node;
     int second = ((const struct sf_store *)b)->identity.node;
-    return (first > second) - (first < second);
+    return SF_ORDER(first, second);
 }
 
 static int is_visible(const struct dirent *entry)

@@ -14,6 +14,7 @@
 
 #include "base/array.h"
 #include "base/file.h"
+#include "base/order.h"
 #include "base/parse.h"
 #include "mapping/hash_json.h"
 #include "mapping/sealed.h"
@@ -298,15 +299,10 @@ static enum sf_status add_if_map(const struct sf_store *store, const char *name,
     return SF_APPEND(list->pages, list->count, page) ? SF_OK : sf_fail_memory(err);
 }
 
-static int ascending(const void *a, const void *b)
-{
-    uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
-    return (first > second) - (first < second);
-}
-
 const uint64_t *sf_addresses_find(const struct sf_addresses *list, uint64_t page)
 {
-    return list->count ? bsearch(&page, list->pages, list->count, sizeof page, ascending) : NULL;
+    return list->count ? bsearch(&page, list->pages, list->count, sizeof page, sf_compare_addresses)
+                       : NULL;
 }
 
 enum sf_status sf_store_list(const struct sf_store *store, struct sf_addresses *out,
@@ -319,7 +315,7 @@ enum sf_status sf_store_list(const struct sf_store *store, struct sf_addresses *
         free(out->pages);
         *out = (struct sf_addresses){ 0 };
     } else if (out->count) {
-        qsort(out->pages, out->count, sizeof *out->pages, ascending);
+        qsort(out->pages, out->count, sizeof *out->pages, sf_compare_addresses);
     }
     return status;
 }

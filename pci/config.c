@@ -51,17 +51,6 @@ void sf_pci_free(struct sf_pci *pci)
     free(pci);
 }
 
-static uint64_t rank(const struct sf_pci_function *function)
-{
-    const struct sf_pci_address at = function->address;
-    return (uint64_t)at.segment << 24 | at.bus << 16 | at.device << 8 | at.function;
-}
-
-static int by_address(const void *a, const void *b)
-{
-    return (rank(a) > rank(b)) - (rank(a) < rank(b));
-}
-
 static enum sf_status scan(struct sf_pci *pci, struct sf_error *err)
 {
     free(pci->functions);
@@ -70,7 +59,7 @@ static enum sf_status scan(struct sf_pci *pci, struct sf_error *err)
     if (!pci->routes)
         return sf_fail_memory(err);
     if (pci->count > 0)
-        qsort(pci->functions, pci->count, sizeof *pci->functions, by_address);
+        qsort(pci->functions, pci->count, sizeof *pci->functions, sf_compare_pci_addresses);
     pci->scanned = true;
     return SF_OK;
 }
@@ -125,7 +114,7 @@ static enum sf_status find_route(struct sf_pci *pci, struct sf_pci_address addre
     size_t count;
     SF_TRY(sf_pci_list(pci, &all, &count, err));
     const struct sf_pci_function *function =
-        count > 0 ? bsearch(&key, all, count, sizeof *all, by_address) : NULL;
+        count > 0 ? bsearch(&key, all, count, sizeof *all, sf_compare_pci_addresses) : NULL;
     if (!function)
         return sf_fail(err, SF_UNAVAILABLE, "there is no such PCI function");
 

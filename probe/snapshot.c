@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/order.h"
 #include "probe/recorder.h"
 #include "report/json.h"
 
@@ -68,7 +69,7 @@ static int by_total(const void *left, const void *right, void *context)
     const struct sf_probe_row *a = left, *b = right;
     enum sf_probe_window window = *(enum sf_probe_window *)context;
     sf_ticks lead = total_of(&b->tallies[window]) - total_of(&a->tallies[window]);
-    return lead ? (lead > 0) - (lead < 0) : strcmp(a->probe->name, b->probe->name);
+    return lead ? SF_ORDER(lead, 0) : strcmp(a->probe->name, b->probe->name);
 }
 
 void sf_snapshot_sort(struct sf_probe_snapshot *snapshot, enum sf_probe_window window)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/order.h"
 #include "sim/activity.h"
 #include "sim/caches.h"
 #include "sim/clock.h"
@@ -83,7 +84,7 @@ static int by_duration(const void *left, const void *right)
     const struct thread *a = left, *b = right;
     if (a->work.ns != b->work.ns)
         return a->work.ns < b->work.ns ? -1 : 1;
-    return (a->index > b->index) - (a->index < b->index);
+    return SF_ORDER(a->index, b->index);
 }
 
 static enum sf_status plan(struct trial *trial, struct sf_error *err)

@@ -63,15 +63,6 @@ static void add_socket(struct sim *sim, struct entry *entries, unsigned socket)
             (struct sim_function){ SIM_TABLE, socket, i });
 }
 
-/* Both arguments start with a struct sf_pci_address. */
-static int compare_addresses(const void *left, const void *right)
-{
-    const struct sf_pci_address *a = left, *b = right;
-    const uint64_t x = (uint64_t)a->segment << 24 | a->bus << 16 | a->device << 8 | a->function;
-    const uint64_t y = (uint64_t)b->segment << 24 | b->bus << 16 | b->device << 8 | b->function;
-    return (x > y) - (x < y);
-}
-
 enum sf_status sf_sim_pci_init(struct sim *sim, struct sf_error *err)
 {
     const size_t most = sim->spec.sockets * MOST_FUNCTIONS;
@@ -83,7 +74,7 @@ enum sf_status sf_sim_pci_init(struct sim *sim, struct sf_error *err)
 
     for (unsigned socket = 0; socket < sim->spec.sockets; socket++)
         add_socket(sim, entries, socket);
-    qsort(entries, sim->function_count, sizeof *entries, compare_addresses);
+    qsort(entries, sim->function_count, sizeof *entries, sf_compare_pci_addresses);
     for (size_t i = 0; i < sim->function_count; i++) {
         sim->functions[i] = entries[i].function;
         sim->roles[i] = entries[i].role;
@@ -95,7 +86,7 @@ enum sf_status sf_sim_pci_init(struct sim *sim, struct sf_error *err)
 const struct sim_function *sf_sim_pci_find(const struct sim *sim, struct sf_pci_address address)
 {
     const struct sf_pci_function *found = bsearch(&address, sim->functions, sim->function_count,
-                                                  sizeof *sim->functions, compare_addresses);
+                                                  sizeof *sim->functions, sf_compare_pci_addresses);
     return found ? &sim->roles[found - sim->functions] : NULL;
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/order.h"
 #include "sim/cpus.h"
 #include "sim/kernel.h"
 #include "sim/pages.h"
@@ -16,12 +17,6 @@ struct stand_in {
     struct sim_pages pages;
     struct sf_kernel_run run;
 };
-
-static int ascending(const void *left, const void *right)
-{
-    const uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
-}
 
 /* It runs on the cores, and in the memory, of the first node that we may use. */
 static enum sf_status cast_stand_in(const struct sim *sim, struct stand_in *out,
@@ -76,6 +71,6 @@ enum sf_status sf_sim_process_pages(void *self, pid_t pid, uint64_t **physical, 
         return sf_fail_memory(err);
     for (size_t i = 0; i < *count; i++)
         (*physical)[i] = stand_in.slots[i].physical;
-    qsort(*physical, *count, sizeof **physical, ascending);
+    qsort(*physical, *count, sizeof **physical, sf_compare_addresses);
     return SF_OK;
 }

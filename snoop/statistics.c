@@ -4,11 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int ascending(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
+#include "base/order.h"
 
 static double percentile(const double *sorted, size_t count, size_t percent)
 {
@@ -30,7 +26,7 @@ struct sf_spread sf_spread_of(double *values, size_t count)
         }
     }
     if (known > 0)
-        qsort(values, known, sizeof *values, ascending);
+        qsort(values, known, sizeof *values, sf_compare_doubles);
     return (struct sf_spread){
         .count = known,
         .min = percentile(values, known, 0),

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/order.h"
 #include "base/system.h"
 
 /* A look walks the process's page tables, so looks grow rarer and never take over 2% of the run. */
@@ -41,17 +42,11 @@ static bool collect(struct sf_machine *machine, pid_t pid, int depth, struct pag
     return added;
 }
 
-static int compare_pages(const void *a, const void *b)
-{
-    return (*(const uint64_t *)a > *(const uint64_t *)b) -
-           (*(const uint64_t *)a < *(const uint64_t *)b);
-}
-
 static void look(struct child *child)
 {
     struct page_list all = { 0 }, spare;
     if (collect(child->machine, child->command.pid, 0, &all)) {
-        qsort(all.physical, all.count, sizeof *all.physical, compare_pages);
+        qsort(all.physical, all.count, sizeof *all.physical, sf_compare_addresses);
         size_t kept = 0;
         for (size_t i = 0; i < all.count; i++)
             if (i == 0 || all.physical[i] != all.physical[i - 1])

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/order.h"
+
 /* One column's part in one row. */
 struct cell {
     size_t set;
@@ -55,7 +57,7 @@ static size_t make_cells(struct cell *cells, const struct sf_counters *counters,
 /* As unsigned numbers, so that the -1 of a sum comes after its parts. */
 static int order(size_t a, size_t b)
 {
-    return (a > b) - (a < b);
+    return SF_ORDER(a, b);
 }
 
 static int compare_blocks(const struct cell *a, const struct cell *b)

@@ -1,4 +1,5 @@
 /* What the filter's model predicts for one run's pages. */
+#include "base/order.h"
 #include "report/json.h"
 #include "tools/sftest/explanation.h"
 #include "tools/sftest/members.h"
@@ -104,7 +105,7 @@ static int worst_first(const void *left, const void *right)
     const struct collider *a = left, *b = right;
     if (a->caught != b->caught)
         return a->caught > b->caught ? -1 : 1;
-    return (a->slot > b->slot) - (a->slot < b->slot);
+    return SF_ORDER(a->slot, b->slot);
 }
 
 static json_t *colliding_pages(const struct sf_array *array, const struct sf_conflicts *conflicts,

@@ -1,6 +1,7 @@
 /* An explanation as text. What the model predicts is never shown without that word. */
 #include <string.h>
 
+#include "base/order.h"
 #include "report/table.h"
 #include "report/text.h"
 #include "snoop/statistics.h"
@@ -109,8 +110,7 @@ static int slowest_first(const void *left, const void *right)
     double x = fmax(number_at(a, "seconds"), 0), y = fmax(number_at(b, "seconds"), 0);
     if (x != y)
         return x > y ? -1 : 1;
-    return (number_at(a, "index") > number_at(b, "index")) -
-           (number_at(a, "index") < number_at(b, "index"));
+    return SF_ORDER(number_at(a, "index"), number_at(b, "index"));
 }
 
 static void add_trial_row(const struct view *view, struct sf_table *table, const json_t *trial)
