@@ -42,12 +42,6 @@ char *sf_journal_format(const struct sf_journal *journal)
     return text;
 }
 
-static bool hex_member(const json_t *object, const char *key, uint64_t *out)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text && sf_parse_hex(text, out, NULL) == SF_OK;
-}
-
 static bool within(json_int_t value, json_int_t most)
 {
     return value >= 0 && value <= most;
@@ -57,20 +51,20 @@ static bool parse_register(json_t *entry, struct sf_register *out)
 {
     uint64_t address;
     json_int_t cpu, segment, bus, device, function;
-    if (hex_member(entry, "msr", &address)) {
+    if (sf_json_read_address(json_object_get(entry, "msr"), &address)) {
         if (json_unpack(entry, "{sI}", "cpu", &cpu) != 0)
             return false;
         *out = sf_msr((int)cpu, address);
         return within(cpu, SF_MAX_CPU_ID) && address <= UINT32_MAX;
     }
-    if (hex_member(entry, "config", &address)) {
+    if (sf_json_read_address(json_object_get(entry, "config"), &address)) {
         if (json_unpack(entry, "{s[IIII!]}", "function", &segment, &bus, &device, &function) != 0)
             return false;
         *out = sf_config((struct sf_pci_address){ segment, bus, device, function }, address);
         return within(segment, UINT32_MAX) && within(bus, 255) && within(device, 31) &&
                within(function, 7) && address < 4096;
     }
-    if (!hex_member(entry, "mmio", &address))
+    if (!sf_json_read_address(json_object_get(entry, "mmio"), &address))
         return false;
     *out = sf_mmio(address, 4);
     return true;
@@ -82,8 +76,10 @@ static enum sf_status parse_entries(json_t *registers, struct sf_journal *out, s
         json_t *entry = json_array_get(registers, i);
         struct sf_saved saved;
         if (!parse_register(json_object_get(entry, "register"), &saved.reg) ||
-            !hex_member(entry, "mask", &saved.mask) || !hex_member(entry, "value", &saved.value) ||
-            !hex_member(entry, "ours", &saved.ours) || (saved.value | saved.ours) & ~saved.mask)
+            !sf_json_read_address(json_object_get(entry, "mask"), &saved.mask) ||
+            !sf_json_read_address(json_object_get(entry, "value"), &saved.value) ||
+            !sf_json_read_address(json_object_get(entry, "ours"), &saved.ours) ||
+            (saved.value | saved.ours) & ~saved.mask)
             return sf_fail(err, SF_INVALID, "its entry %zu is not a saved register", i + 1);
         if (!SF_APPEND(out->saved, out->count, saved))
             return sf_fail_memory(err);

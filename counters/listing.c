@@ -87,22 +87,16 @@ enum sf_status sf_listing_make(const struct sf_catalog *catalog, const char *wor
     return status;
 }
 
-static const char *text_of(const json_t *object, const char *key, const char *otherwise)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : otherwise;
-}
-
 static enum sf_status print_presets(const json_t *presets, FILE *out, struct sf_error *err)
 {
     struct sf_table *table = sf_table_new("<preset|events|<gives");
     for (size_t i = 0; i < json_array_size(presets); i++) {
         const json_t *preset = json_array_get(presets, i);
         const size_t omitted = json_array_size(json_object_get(preset, "omitted"));
-        sf_table_cell(table, "%s", text_of(preset, "name", ""));
+        sf_table_cell(table, "%s", sf_json_text_at(preset, "name"));
         sf_table_cell(table, "%zu", json_array_size(json_object_get(preset, "events")));
         sf_table_cell(table, omitted ? "%s (without %zu that this machine lacks)" : "%s",
-                      text_of(preset, "description", ""), omitted);
+                      sf_json_text_at(preset, "description"), omitted);
     }
     return sf_table_print(table, out, err);
 }
@@ -112,12 +106,12 @@ static enum sf_status print_events(const json_t *events, FILE *out, struct sf_er
     struct sf_table *table = sf_table_new("<event|<unit|control|<counts");
     for (size_t i = 0; i < json_array_size(events); i++) {
         const json_t *event = json_array_get(events, i);
-        const char *lack = text_of(event, "unavailable", NULL);
-        const bool unconfirmed = json_is_true(json_object_get(event, "unconfirmed"));
-        sf_table_cell(table, "%s", text_of(event, "name", ""));
-        sf_table_cell(table, "%s", text_of(event, "unit", ""));
-        sf_table_cell(table, "%s", text_of(event, "control", "-"));
-        sf_table_cell(table, "%s%s%s%s", text_of(event, "description", "-"),
+        const char *lack = sf_json_text_or(event, "unavailable", NULL);
+        const bool unconfirmed = sf_json_true_at(event, "unconfirmed");
+        sf_table_cell(table, "%s", sf_json_text_at(event, "name"));
+        sf_table_cell(table, "%s", sf_json_text_at(event, "unit"));
+        sf_table_cell(table, "%s", sf_json_text_or(event, "control", "-"));
+        sf_table_cell(table, "%s%s%s%s", sf_json_text_or(event, "description", "-"),
                       unconfirmed ? " (unconfirmed code)" : "", lack ? "; not here: " : "",
                       lack ? lack : "");
     }
@@ -128,8 +122,9 @@ enum sf_status sf_listing_print(json_t *listing, FILE *out, struct sf_error *err
 {
     const json_t *presets = json_object_get(listing, "presets");
     enum sf_status status = SF_OK;
-    if (json_is_true(json_object_get(listing, "simulated")))
-        fprintf(out, "Events of a simulated %s\n\n", text_of(listing, "identity", "machine"));
+    if (sf_json_true_at(listing, "simulated"))
+        fprintf(out, "Events of a simulated %s\n\n",
+                sf_json_text_or(listing, "identity", "machine"));
     if (json_array_size(presets) > 0) {
         status = print_presets(presets, out, err);
         fputc('\n', out);

@@ -32,18 +32,12 @@ static const char *const code_names[] = { "well",    "lake",     "rapids",  "bri
                                           "town",    "forest",   "mont",    "ridge",
                                           "nehalem", "westmere", "knights", "bonnell" };
 
-static const char *text_of(const json_t *event, const char *key)
-{
-    const char *text = json_string_value(json_object_get(event, key));
-    return text ? text : "";
-}
-
 /* Intel writes numbers as strings. Of a list of alternatives, "0xB7, 0xBB", this is the first. */
 static enum sf_status number_of(const json_t *event, const char *key, uint64_t *out,
                                 struct sf_error *err)
 {
     const json_t *value = json_object_get(event, key);
-    const char *text = text_of(event, key);
+    const char *text = sf_json_text_at(event, key);
     char first[32];
     snprintf(first, sizeof first, "%.*s", (int)strcspn(text, ","), text);
     *out = json_integer_value(value);
@@ -65,7 +59,7 @@ static enum sf_status number_of(const json_t *event, const char *key, uint64_t *
 /* SF_UNIT_PERF for a unit that we do not program. */
 static enum sf_unit unit_of(const json_t *event)
 {
-    const char *unit = text_of(event, "Unit");
+    const char *unit = sf_json_text_at(event, "Unit");
     if (!unit[0] || sf_name_equal(unit, "cpu"))
         return SF_UNIT_CORE;
     if (sf_name_equal(unit, "CHA") || sf_name_equal(unit, "CBO") || sf_name_equal(unit, "CBOX"))
@@ -123,12 +117,13 @@ static void use_fixed_counter(struct sf_catalog_entry *entry)
 static enum sf_status read_counters(const json_t *json, struct sf_catalog_entry *entry,
                                     struct sf_error *err)
 {
-    const char *text = text_of(json, "Counter");
-    if (sf_name_after(text, "fixed") || sf_name_equal(text_of(json, "CounterType"), "fixed")) {
+    const char *text = sf_json_text_at(json, "Counter");
+    if (sf_name_after(text, "fixed") ||
+        sf_name_equal(sf_json_text_at(json, "CounterType"), "fixed")) {
         use_fixed_counter(entry);
         return SF_OK;
     }
-    if (sf_name_equal(text_of(json, "CounterType"), "freerun"))
+    if (sf_name_equal(sf_json_text_at(json, "CounterType"), "freerun"))
         entry->obstacle = "it needs a free-running counter, which sfkit does not read";
     if (!text[0] || entry->obstacle)
         return SF_OK;
@@ -158,7 +153,7 @@ static enum sf_status read_event(const json_t *json, enum sf_generation generati
     } else {
         entry->event = sf_event_blank(generation, unit);
     }
-    snprintf(entry->event.name, sizeof entry->event.name, "%s", text_of(json, "EventName"));
+    snprintf(entry->event.name, sizeof entry->event.name, "%s", sf_json_text_at(json, "EventName"));
     if (entry->obstacle)
         return SF_OK;
     if (!json_object_get(json, "EventCode"))
@@ -167,13 +162,14 @@ static enum sf_status read_event(const json_t *json, enum sf_generation generati
     SF_TRY(read_counters(json, entry, err));
     sf_event_apply_rules(&entry->event, generation);
 
-    if (strchr(text_of(json, "Filter"), '='))
+    if (strchr(sf_json_text_at(json, "Filter"), '='))
         entry->obstacle = "its filter is written as in Linux's copy of the list; use Intel's own";
 
     /* Before Ice Lake, some events name a filter and leave its value to the user. */
     static const char *const filters[SF_MAX_FILTERS] = { "Filter0", "Filter1" };
     for (unsigned i = 0; i < SF_MAX_FILTERS && unit == SF_UNIT_CHA && generation < SF_GEN_ICX; i++)
-        if (sf_name_contains(text_of(json, "Filter"), filters[i]) && !entry->event.filtered[i])
+        if (sf_name_contains(sf_json_text_at(json, "Filter"), filters[i]) &&
+            !entry->event.filtered[i])
             entry->needs_filters |= 1U << i;
     return SF_OK;
 }
@@ -187,13 +183,13 @@ static enum sf_status read_events(struct sf_catalog *catalog, const json_t *docu
 
     for (size_t i = 0; i < json_array_size(events); i++) {
         const json_t *json = json_array_get(events, i);
-        const char *name = text_of(json, "EventName");
+        const char *name = sf_json_text_at(json, "EventName");
         if (!sf_name_printable(name))
             return sf_fail(err, SF_INVALID,
                            "event %zu has no EventName of 1 to %d visible ASCII characters", i + 1,
                            SF_NAME_BYTES - 1);
         struct sf_catalog_entry entry = { .aliases = "",
-                                          .description = text_of(json, "BriefDescription"),
+                                          .description = sf_json_text_at(json, "BriefDescription"),
                                           .source = "perfmon" };
         struct sf_error why;
         if (read_event(json, catalog->platform->generation, &entry, &why) != SF_OK)

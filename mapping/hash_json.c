@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "mapping/sealed.h"
 #include "report/json.h"
 
 static const char digits[] = "0123456789abcdef";
@@ -33,7 +32,7 @@ json_t *sf_hash_to_json(const struct sf_hash *hash)
 
 static bool read_page(const json_t *value, uint64_t *page)
 {
-    return sf_sealed_hex(value, page) && *page % SF_HUGE_BYTES == 0 &&
+    return sf_json_read_address(value, page) && *page % SF_HUGE_BYTES == 0 &&
            *page >> SF_ADDRESS_BITS == 0;
 }
 
@@ -84,7 +83,7 @@ enum sf_status sf_hash_from_json(const json_t *json, int slices, struct sf_hash 
                                  struct sf_error *err)
 {
     const json_t *families = json_object_get(json, "families");
-    *out = (struct sf_hash){ .refuted = json_is_true(json_object_get(json, "refuted")) };
+    *out = (struct sf_hash){ .refuted = sf_json_true_at(json, "refuted") };
     enum sf_status status = SF_OK;
     for (size_t i = 0; i < json_array_size(families) && status == SF_OK; i++)
         status = read_family(json_array_get(families, i), slices, out, err);

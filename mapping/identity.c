@@ -5,7 +5,6 @@
 
 #include "base/table_pair.h"
 #include "mapping/hash.h"
-#include "mapping/sealed.h"
 #include "report/json.h"
 
 bool sf_identity_of_node(const struct sf_platform *platform, const struct sf_node *node,
@@ -37,9 +36,10 @@ static bool read_ranges(const json_t *list, struct sf_identity *out)
     for (size_t i = 0; i < out->range_count; i++) {
         const json_t *pair = json_array_get(list, i);
         struct sf_range *range = &out->ranges[i];
-        if (!sf_sealed_hex(json_array_get(pair, 0), &range->start) ||
-            !sf_sealed_hex(json_array_get(pair, 1), &range->end) || range->start > range->end ||
-            range->end > UINT64_C(1) << SF_ADDRESS_BITS || (i && range->start < range[-1].end))
+        if (!sf_json_read_address(json_array_get(pair, 0), &range->start) ||
+            !sf_json_read_address(json_array_get(pair, 1), &range->end) ||
+            range->start > range->end || range->end > UINT64_C(1) << SF_ADDRESS_BITS ||
+            (i && range->start < range[-1].end))
             return false;
     }
     return true;
@@ -48,11 +48,6 @@ static bool read_ranges(const json_t *list, struct sf_identity *out)
 static bool copy_text(const json_t *text, char *out, size_t size)
 {
     return json_is_string(text) && snprintf(out, size, "%s", json_string_value(text)) < (int)size;
-}
-
-static int integer(const json_t *object, const char *key)
-{
-    return (int)json_integer_value(json_object_get(object, key));
 }
 
 bool sf_identity_of_dump(const json_t *header, size_t index, struct sf_identity *out)
@@ -66,14 +61,14 @@ bool sf_identity_of_dump(const json_t *header, size_t index, struct sf_identity 
         if (!json_equal(json_object_get(socket, "id"), json_object_get(node, "socket")))
             continue;
         *out = (struct sf_identity){
-            .simulated = json_is_true(json_object_get(header, "simulated")),
-            .socket = integer(socket, "id"),
-            .node = integer(node, "id"),
-            .slices = integer(socket, "slices"),
-            .clusters = integer(socket, "clusters"),
+            .simulated = sf_json_true_at(header, "simulated"),
+            .socket = (int)sf_json_integer_at(socket, "id"),
+            .node = (int)sf_json_integer_at(node, "id"),
+            .slices = (int)sf_json_integer_at(socket, "slices"),
+            .clusters = (int)sf_json_integer_at(socket, "clusters"),
             .nodes = (int)json_array_size(nodes),
         };
-        sf_sealed_hex(json_object_get(socket, "tile_mask"), &out->tile_mask);
+        sf_json_read_address(json_object_get(socket, "tile_mask"), &out->tile_mask);
         return read_ranges(json_object_get(node, "ranges"), out) &&
                copy_text(json_object_get(machine, "identity"), out->processor,
                          sizeof out->processor);
@@ -97,8 +92,8 @@ json_t *sf_identity_to_json(const struct sf_identity *identity)
 
 bool sf_identity_from_json(json_t *json, struct sf_identity *out)
 {
-    *out = (struct sf_identity){ .simulated = json_is_true(json_object_get(json, "simulated")) };
-    sf_sealed_hex(json_object_get(json, "tile_mask"), &out->tile_mask);
+    *out = (struct sf_identity){ .simulated = sf_json_true_at(json, "simulated") };
+    sf_json_read_address(json_object_get(json, "tile_mask"), &out->tile_mask);
     copy_text(json_object_get(json, "host"), out->host, sizeof out->host);
     return json_unpack(json, "{si si si si si}", "slices", &out->slices, "socket", &out->socket,
                        "clusters", &out->clusters, "node", &out->node, "nodes", &out->nodes) == 0 &&

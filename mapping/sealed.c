@@ -4,7 +4,6 @@
 #include <zlib.h>
 
 #include "base/file.h"
-#include "base/parse.h"
 #include "report/json.h"
 #include "report/text.h"
 
@@ -28,15 +27,6 @@ uint32_t sf_checksum_json(const json_t *value)
     return (uint32_t)checksum;
 }
 
-bool sf_sealed_hex(const json_t *value, uint64_t *out)
-{
-    uint64_t number;
-    if (!json_is_string(value) || sf_parse_hex(json_string_value(value), &number, NULL) != SF_OK)
-        return false;
-    *out = number;
-    return true;
-}
-
 enum sf_status sf_sealed_write(const char *path, json_t *object, struct sf_error *err)
 {
     json_t *whole =
@@ -57,7 +47,7 @@ enum sf_status sf_sealed_write(const char *path, json_t *object, struct sf_error
 
 static enum sf_status unseal(json_t *whole, const char *name, struct sf_error *err)
 {
-    json_int_t version = json_integer_value(json_object_get(whole, "format_version"));
+    json_int_t version = sf_json_integer_at(whole, "format_version");
     if (version > SF_STORE_VERSION)
         return sf_fail(err, SF_INVALID,
                        "%s has format version %" JSON_INTEGER_FORMAT
@@ -65,7 +55,7 @@ static enum sf_status unseal(json_t *whole, const char *name, struct sf_error *e
                        name, version, SF_STORE_VERSION);
 
     uint64_t seal;
-    if (!sf_sealed_hex(json_object_get(whole, "seal"), &seal) ||
+    if (!sf_json_read_address(json_object_get(whole, "seal"), &seal) ||
         json_object_del(whole, "seal") != 0 || seal != sf_checksum_json(whole))
         return sf_fail(err, SF_MISMATCH, "%s is cut short or was altered", name);
     return SF_OK;

@@ -19,6 +19,3 @@ enum sf_status sf_sealed_write(const char *path, json_t *object, struct sf_error
 enum sf_status sf_sealed_read(const char *path, json_t **out, struct sf_error *err);
 enum sf_status sf_sealed_parse(const char *text, size_t length, const char *name, json_t **out,
                                struct sf_error *err);
-
-/* Reads a "0x…" string. False, leaving *out alone, for anything else. */
-bool sf_sealed_hex(const json_t *value, uint64_t *out);

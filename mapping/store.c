@@ -144,7 +144,7 @@ static enum sf_status read_json(const struct sf_store *store, const char *name, 
 static bool says(const json_t *object, const char *key, uint64_t expected)
 {
     uint64_t value;
-    return sf_sealed_hex(json_object_get(object, key), &value) && value == expected;
+    return sf_json_read_address(json_object_get(object, key), &value) && value == expected;
 }
 
 /* Renames a file, or removes it if `to` is NULL. Another run may have got there first. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/parse.h"
 #include "report/text.h"
 
 json_t *sf_json_address(uint64_t address)
@@ -49,4 +50,34 @@ size_t sf_json_count_values(const char *text, size_t length)
     for (size_t i = 0; i < length; i++)
         count += text[i] == ',' || text[i] == '[' || text[i] == '{';
     return count;
+}
+
+bool sf_json_read_address(const json_t *value, uint64_t *out)
+{
+    uint64_t number;
+    if (!json_is_string(value) || sf_parse_hex(json_string_value(value), &number, NULL) != SF_OK)
+        return false;
+    *out = number;
+    return true;
+}
+
+bool sf_json_true_at(const json_t *object, const char *key)
+{
+    return json_is_true(json_object_get(object, key));
+}
+
+json_int_t sf_json_integer_at(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+const char *sf_json_text_at(const json_t *object, const char *key)
+{
+    return sf_json_text_or(object, key, "");
+}
+
+const char *sf_json_text_or(const json_t *object, const char *key, const char *otherwise)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : otherwise;
 }

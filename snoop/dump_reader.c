@@ -109,7 +109,7 @@ static enum sf_status read_columns(struct sf_dump_reader *reader, struct sf_erro
             .socket = id_at(column, "socket"),
             .box = id_at(column, "box"),
             .width = (unsigned)width,
-            .unconfirmed = json_is_true(json_object_get(column, "unconfirmed")),
+            .unconfirmed = sf_json_true_at(column, "unconfirmed"),
         };
     }
     return SF_OK;
@@ -198,7 +198,7 @@ static bool take_values(struct sf_dump_reader *reader, char *text)
 
 static void subtract(struct sf_dump_reader *reader)
 {
-    bool opens = json_is_true(json_object_get(reader->sample, "opens"));
+    bool opens = sf_json_true_at(reader->sample, "opens");
     for (size_t c = 0; c < reader->column_count; c++) {
         struct sf_dump_value *earlier = &reader->earlier[c], *later = &reader->later[c];
         reader->deltas[c] = (struct sf_dump_delta){

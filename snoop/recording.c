@@ -10,6 +10,7 @@
 #include "base/parse.h"
 #include "counters/generation.h"
 #include "mapping/hash.h"
+#include "report/json.h"
 #include "snoop/dump_reader.h"
 #include "snoop/workload.h"
 
@@ -46,11 +47,6 @@ static bool says(const json_t *value, const char *word)
     return json_is_string(value) && strcasecmp(json_string_value(value), word) == 0;
 }
 
-static bool read_address(const json_t *value, uint64_t *out)
-{
-    return json_is_string(value) && sf_parse_hex(json_string_value(value), out, NULL) == SF_OK;
-}
-
 /* ---- The header. ---- */
 
 static enum sf_generation generation_named(const json_t *name)
@@ -70,8 +66,8 @@ static enum sf_status read_ranges(struct builder *b, const json_t *nodes, struct
             const json_t *pair = json_array_get(ranges, r);
             struct sf_range range;
             if (b->range_count == MAX_RANGES ||
-                !read_address(json_array_get(pair, 0), &range.start) ||
-                !read_address(json_array_get(pair, 1), &range.end))
+                !sf_json_read_address(json_array_get(pair, 0), &range.start) ||
+                !sf_json_read_address(json_array_get(pair, 1), &range.end))
                 return sf_dump_fault(&b->reader, err,
                                      "\"ranges\" must be up to %d pairs of addresses", MAX_RANGES);
             b->ranges[b->range_count++] =
@@ -100,10 +96,10 @@ static enum sf_status read_header(struct builder *b, struct sf_error *err)
     struct sf_recording *recording = b->recording;
     const json_t *header = recording->header = json_incref(b->reader.header);
     const json_t *machine = json_object_get(header, "machine");
-    recording->simulated = json_is_true(json_object_get(header, "simulated"));
+    recording->simulated = sf_json_true_at(header, "simulated");
     recording->of_command = says(json_object_get(header, "kind"), "sfstat");
     recording->generation = generation_named(json_object_get(machine, "generation"));
-    recording->l2_bytes = (uint64_t)json_integer_value(json_object_get(machine, "l2_bytes"));
+    recording->l2_bytes = (uint64_t)sf_json_integer_at(machine, "l2_bytes");
     for (size_t c = 0; c < b->reader.column_count; c++) {
         const struct sf_dump_column *column = &b->reader.columns[c];
         if (column->role != SF_ROLE_SF_EVICTIONS)
@@ -130,7 +126,7 @@ static enum sf_status read_pages(const struct builder *b, const json_t *list, ui
                                  struct sf_error *err)
 {
     for (size_t i = 0; i < json_array_size(list); i++)
-        if (!read_address(json_array_get(list, i), &pages[i]) || pages[i] % b->page_bytes ||
+        if (!sf_json_read_address(json_array_get(list, i), &pages[i]) || pages[i] % b->page_bytes ||
             pages[i] >= ADDRESS_LIMIT)
             return sf_dump_fault(&b->reader, err,
                                  "page %zu is not the \"0x...\" address of a page of %" PRIu64
@@ -211,7 +207,7 @@ static void add_sample(struct builder *b)
     for (size_t i = 0; i < json_array_size(flags); i++)
         for (unsigned flag = 0; flag < SF_FLAG_COUNT; flag++)
             b->flags |= (unsigned)says(json_array_get(flags, i), sf_flag_names[flag]) << flag;
-    if (json_is_true(json_object_get(b->reader.sample, "opens")))
+    if (sf_json_true_at(b->reader.sample, "opens"))
         return;
     for (size_t c = 0; c < b->reader.column_count; c++) {
         const struct sf_dump_delta *delta = &b->reader.deltas[c];
@@ -294,7 +290,7 @@ static enum sf_status finish_run(struct builder *b, const json_t *trial, struct 
     SF_TRY(sf_dump_integer(&b->reader, trial, "index", 0, INT64_MAX, &run->index, err));
     SF_TRY(read_memory(b, trial, run, err));
     SF_TRY(read_chas(b, run, err));
-    run->picked = json_is_true(json_object_get(trial, "picked"));
+    run->picked = sf_json_true_at(trial, "picked");
     run->passes = b->recording->of_command ? NAN : b->passes_done;
     run->figures = sf_figures_from(&(struct sf_totals){
         .seconds = b->seconds,
@@ -329,7 +325,7 @@ static enum sf_status take_sample(struct builder *b, struct sf_error *err)
     } else {
         SF_TRY(add_leg(b, trial, err));
     }
-    return json_is_true(json_object_get(trial, "continues")) ? SF_OK : finish_run(b, trial, err);
+    return sf_json_true_at(trial, "continues") ? SF_OK : finish_run(b, trial, err);
 }
 
 /* An unconfirmed event that never counted may have the wrong code, so none of its zeros stands. */

@@ -166,9 +166,8 @@ static json_t *recorded_checks(void)
         return NULL;
     json_t *record = json_loads(text, 0, NULL);
     json_t *checks = json_incref(json_object_get(record, "checks"));
-    const bool readable =
-        json_is_object(checks) &&
-        json_integer_value(json_object_get(record, "format_version")) == SFINFO_CAPTURE_VERSION;
+    const bool readable = json_is_object(checks) &&
+                          sf_json_integer_at(record, "format_version") == SFINFO_CAPTURE_VERSION;
     json_decref(record);
     if (readable)
         return checks;

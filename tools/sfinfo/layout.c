@@ -1,6 +1,7 @@
 /* sfinfo layout: a PMU's units and registers, and look-ups between names and numbers. */
 #include "counters/layout.h"
 
+#include "report/json.h"
 #include "report/table.h"
 #include "tools/sfinfo/commands.h"
 
@@ -130,7 +131,7 @@ static enum sf_status print_registers(const json_t *registers, struct sf_error *
         const json_t *reg = json_array_get(registers, i);
         const char *address = json_string_value(json_object_get(reg, "address"));
         sf_table_cell(table, "%s", json_string_value(json_object_get(reg, "kind")));
-        sf_table_cell(table, "%lld", json_integer_value(json_object_get(reg, "number")));
+        sf_table_cell(table, "%lld", sf_json_integer_at(reg, "number"));
         sf_table_cell(table, "%s", json_string_value(json_object_get(reg, "name")));
         sf_table_cell(table, "%s", address ? address : "-");
     }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/parse.h"
+#include "report/json.h"
 #include "report/table.h"
 #include "tools/sfinfo/commands.h"
 #include "tools/sfinfo/describe.h"
@@ -18,8 +19,8 @@ static const struct cli_syntax syntax = {
 
 static const char *text_of(const json_t *object, const char *key)
 {
-    const char *text = json_string_value(json_object_get(object, key));
-    return text && text[0] ? text : "-";
+    const char *text = sf_json_text_at(object, key);
+    return text[0] ? text : "-";
 }
 
 static const char *size_of(const json_t *object, const char *key, char text[static 24])

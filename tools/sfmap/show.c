@@ -43,7 +43,7 @@ static void add_masks(json_t *node, const struct sf_hash *hash, const struct sf_
 {
     json_t *summary = json_object_get(node, "hash");
     struct sf_table_pair pair;
-    if (!json_is_true(json_object_get(summary, "solved")) ||
+    if (!sf_json_true_at(summary, "solved") ||
         sf_export_table(hash, 1, sf_highest_bit(identity), &pair, NULL) != SF_OK)
         return;
     json_object_set_new(summary, "base_length", json_integer(1 << pair.index_bits));

@@ -9,16 +9,11 @@
 
 enum { SLICES_A_ROW = 4 };
 
-static json_int_t number(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
-}
-
 json_int_t sfmap_total(const json_t *nodes, const char *key)
 {
     json_int_t total = 0;
     for (size_t i = 0; i < json_array_size(nodes); i++)
-        total += number(json_array_get(nodes, i), key);
+        total += sf_json_integer_at(json_array_get(nodes, i), key);
     return total;
 }
 
@@ -114,10 +109,11 @@ void sfmap_print_node(const json_t *node)
 {
     char title[300];
     snprintf(title, sizeof title, "%s%s, socket %d, NUMA node %d, %d slices%s",
-             json_is_true(json_object_get(node, "simulated")) ? "simulated " : "",
-             json_string_value(json_object_get(node, "processor")), (int)number(node, "socket"),
-             (int)number(node, "node"), (int)number(node, "slices"),
-             number(node, "clusters") > 1 ? ", sub-NUMA clustering" : "");
+             sf_json_true_at(node, "simulated") ? "simulated " : "",
+             json_string_value(json_object_get(node, "processor")),
+             (int)sf_json_integer_at(node, "socket"), (int)sf_json_integer_at(node, "node"),
+             (int)sf_json_integer_at(node, "slices"),
+             sf_json_integer_at(node, "clusters") > 1 ? ", sub-NUMA clustering" : "");
     sfmap_print_path("Machine", title);
     sfmap_print_path("Store", json_string_value(json_object_get(node, "folder")));
 }
@@ -126,17 +122,17 @@ void sfmap_print_hash(const json_t *node)
 {
     const json_t *hash = json_object_get(node, "hash");
     char proven[24], memory[24], bits[256];
-    sf_format_size(proven, number(hash, "proven_bytes"));
-    sf_format_size(memory, number(hash, "memory_bytes"));
+    sf_format_size(proven, sf_json_integer_at(hash, "proven_bytes"));
+    sf_format_size(memory, sf_json_integer_at(hash, "memory_bytes"));
     sfmap_format_bits(bits, json_object_get(hash, "unknown_bits"));
 
-    if (json_is_true(json_object_get(hash, "refuted")))
+    if (sf_json_true_at(hash, "refuted"))
         puts("Hash    not linear in the address, so only pages with a map are known");
-    else if (!number(hash, "families"))
+    else if (!sf_json_integer_at(hash, "families"))
         puts("Hash    none yet; 'sfmap solve' finds it");
-    else if (json_is_true(json_object_get(hash, "solved")))
+    else if (sf_json_true_at(hash, "solved"))
         printf("Hash    solved: proven for all %s of this node by %d checked pages\n", memory,
-               (int)number(hash, "checked_pages"));
+               (int)sf_json_integer_at(hash, "checked_pages"));
     else
         printf("Hash    proven for %s of %s; unknown address bits: %s\n", proven, memory,
                *bits ? bits : "none, but a family of pages is incomplete");

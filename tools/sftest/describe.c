@@ -32,7 +32,7 @@ static void add_lack(json_t *lacks, const char *event, size_t length, const char
 {
     json_t *lack = NULL;
     for (size_t i = 0; i < json_array_size(lacks); i++)
-        if (strcmp(text_at(json_array_get(lacks, i), "why"), why) == 0)
+        if (strcmp(sf_json_text_at(json_array_get(lacks, i), "why"), why) == 0)
             lack = json_array_get(lacks, i);
     if (!lack) {
         lack = json_pack("{s[] so}", "events", "why", sf_json_text(why));

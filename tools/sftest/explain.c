@@ -135,7 +135,7 @@ static enum sf_status add_prediction(struct inquiry *inquiry, const struct sf_ru
         return sf_fail_memory(err);
     if (why)
         return SF_OK;
-    if (true_at(trial, "examined"))
+    if (sf_json_true_at(trial, "examined"))
         return add_collisions(prediction, run, &inquiry->conflicts, err);
     json_object_del(prediction, "chas");
     return SF_OK;

@@ -1,4 +1,4 @@
-/* The members of results that we gather ourselves. Null or absent reads as NaN, false or "". */
+/* The members of results that we gather ourselves. Null or absent reads as NaN. */
 #pragma once
 
 #include <jansson.h>
@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
+#include "report/json.h"
 #include "snoop/figures.h"
 
 static inline double as_number(const json_t *value)
@@ -16,17 +17,6 @@ static inline double as_number(const json_t *value)
 static inline double number_at(const json_t *object, const char *key)
 {
     return as_number(json_object_get(object, key));
-}
-
-static inline bool true_at(const json_t *object, const char *key)
-{
-    return json_is_true(json_object_get(object, key));
-}
-
-static inline const char *text_at(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
 }
 
 /* One member of each object in a list, or with a NULL key the list's own numbers. The caller frees

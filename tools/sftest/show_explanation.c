@@ -40,10 +40,11 @@ static void show_source(const struct view *view)
 {
     const json_t *machine = json_object_get(view->explanation, "machine");
     size_t count = json_array_size(view->trials);
-    bool simulated = true_at(view->explanation, "simulated");
+    bool simulated = sf_json_true_at(view->explanation, "simulated");
     say("%zu %s%s on %s%s.%s", count, view->noun, plural((double)count),
-        text_at(machine, simulated ? "spec" : "name"), simulated ? ", a simulated machine" : "",
-        true_at(view->explanation, "complete") ? "" : " The dump is incomplete.");
+        sf_json_text_at(machine, simulated ? "spec" : "name"),
+        simulated ? ", a simulated machine" : "",
+        sf_json_true_at(view->explanation, "complete") ? "" : " The dump is incomplete.");
 }
 
 static void show_cause(const struct view *view)
@@ -88,7 +89,7 @@ static void show_evidence(const struct view *view)
     if (view->of_command)
         say("Evictions are those of the whole sockets that sfstat watched, whichever program "
             "caused them.");
-    if (true_at(e, "unconfirmed"))
+    if (sf_json_true_at(e, "unconfirmed"))
         say("The eviction event is unconfirmed on this generation, and so is the verdict; "
             "'sfinfo selftest' checks it.");
     if (!json_is_object(model))
@@ -120,15 +121,15 @@ static void add_trial_row(const struct view *view, struct sf_table *table, const
         predicted = NULL;
     char flags[96];
     sf_table_cell(table, "%.0f%s", number_at(trial, "index"),
-                  true_at(trial, "picked") ? " picked" : "");
+                  sf_json_true_at(trial, "picked") ? " picked" : "");
     sf_table_real(table, 1e3 * number_at(trial, "seconds"), 3);
     sf_table_real(table, number_at(trial, "sf_evictions"), 0);
     sf_table_real(table, number_at(predicted, view->predicted_key), 0);
     sf_table_real(table, number_at(predicted, "overfull_sets"), 0);
     sf_table_cell(table, "%s",
-                  true_at(trial, "failed") ? "failed"
-                  : true_at(trial, "slow") ? text_at(trial, "cause")
-                                           : "");
+                  sf_json_true_at(trial, "failed") ? "failed"
+                  : sf_json_true_at(trial, "slow") ? sf_json_text_at(trial, "cause")
+                                                   : "");
     sf_table_cell(table, "%s", joined(flags, sizeof flags, json_object_get(trial, "flags")));
 }
 
@@ -204,7 +205,7 @@ static enum sf_status show_pages(const struct view *view, const json_t *pages, s
         sf_table_new("predicted to collide|position|lines in overfull sets|%|in the fullest set");
     for (size_t i = 0; i < rows_to_show(view, json_array_size(pages)); i++) {
         const json_t *page = json_array_get(pages, i);
-        sf_table_cell(table, "%s", text_at(page, "address"));
+        sf_table_cell(table, "%s", sf_json_text_at(page, "address"));
         sf_table_real(table, number_at(page, "position"), 0);
         sf_table_real(table, number_at(page, "caught_lines"), 0);
         sf_table_real(table, 100 * number_at(page, "caught_lines") / number_at(page, "lines"), 0);
@@ -233,11 +234,11 @@ static enum sf_status show_examined(const struct view *view, const json_t *trial
 {
     const json_t *predicted = json_object_get(trial, "predicted");
     printf("\n== In %s %.0f%s, on socket %.0f\n\n", view->noun, number_at(trial, "index"),
-           true_at(trial, "picked") ? " as picked" : "", number_at(trial, "socket"));
+           sf_json_true_at(trial, "picked") ? " as picked" : "", number_at(trial, "socket"));
     if (json_is_object(predicted))
         show_prediction(predicted);
     else
-        say("No prediction: %s", text_at(trial, "not_predicted"));
+        say("No prediction: %s", sf_json_text_at(trial, "not_predicted"));
     SF_TRY(show_chas(view, json_object_get(trial, "cha_evictions"),
                      json_object_get(predicted, "chas"), err));
     return show_pages(view, json_object_get(predicted, "colliding_pages"), err);
@@ -245,12 +246,12 @@ static enum sf_status show_examined(const struct view *view, const json_t *trial
 
 enum sf_status show_explanation(const json_t *explanation, bool in_full, struct sf_error *err)
 {
-    bool of_command = strcmp(text_at(explanation, "kind"), "sfstat") == 0;
+    bool of_command = strcmp(sf_json_text_at(explanation, "kind"), "sfstat") == 0;
     const struct view view = {
         .explanation = explanation,
         .trials = json_object_get(explanation, "trials"),
         .noun = of_command ? "run" : "trial",
-        .measured = true_at(explanation, "simulated") ? "simulated" : "measured",
+        .measured = sf_json_true_at(explanation, "simulated") ? "simulated" : "measured",
         .predicted_title = of_command ? "predicted a pass" : "predicted evictions",
         .predicted_key = of_command ? "caught_lines" : "evictions",
         .of_command = of_command,
@@ -261,7 +262,7 @@ enum sf_status show_explanation(const json_t *explanation, bool in_full, struct 
     show_evidence(&view);
     SF_TRY(show_trials(&view, err));
     for (size_t i = 0; i < json_array_size(view.trials); i++)
-        if (true_at(json_array_get(view.trials, i), "examined"))
+        if (sf_json_true_at(json_array_get(view.trials, i), "examined"))
             SF_TRY(show_examined(&view, json_array_get(view.trials, i), err));
     return SF_OK;
 }

@@ -30,24 +30,26 @@ void show_setup(const json_t *results)
     const json_t *lacks = json_object_get(results, "not_counted");
     double threads = number_at(run, "threads"), passes = number_at(run, "passes");
     char list[1024], size[24];
-    if (true_at(results, "simulated"))
+    if (sf_json_true_at(results, "simulated"))
         say("Machine: %s, simulated: every figure below comes from a model",
-            text_at(machine, "spec"));
+            sf_json_text_at(machine, "spec"));
     else
-        say("Machine: %s (%s)", text_at(machine, "name"), text_at(machine, "identity"));
+        say("Machine: %s (%s)", sf_json_text_at(machine, "name"),
+            sf_json_text_at(machine, "identity"));
     say("Threads: %.0f on socket %.0f, CPU%s %s", threads, number_at(run, "socket"),
         plural(threads), format_cpus(list, sizeof list, json_object_get(run, "cpus")));
     say("Work: %s over %s a thread, %.0f pass%s a trial, on %s pages from a pool of %.0f",
-        text_at(run, "kernel"), sf_format_size(size, (uint64_t)number_at(run, "bytes_per_thread")),
-        passes, passes == 1 ? "" : "es", text_at(run, "page_size"), number_at(run, "pool_pages"));
-    if (*text_at(results, "access"))
-        say("Counters: %s access", text_at(results, "access"));
+        sf_json_text_at(run, "kernel"),
+        sf_format_size(size, (uint64_t)number_at(run, "bytes_per_thread")), passes,
+        passes == 1 ? "" : "es", sf_json_text_at(run, "page_size"), number_at(run, "pool_pages"));
+    if (*sf_json_text_at(results, "access"))
+        say("Counters: %s access", sf_json_text_at(results, "access"));
     else
         say("Counters: none, so there is only time and bandwidth");
     for (size_t i = 0; i < json_array_size(lacks); i++) {
         const json_t *lack = json_array_get(lacks, i);
         say("Not counted (%s): %s", joined(list, sizeof list, json_object_get(lack, "events")),
-            text_at(lack, "why"));
+            sf_json_text_at(lack, "why"));
     }
     if (*joined(list, sizeof list, json_object_get(results, "unconfirmed")))
         say("Unconfirmed on this generation: %s; 'sfinfo selftest' checks that", list);
@@ -195,10 +197,10 @@ static void show_slow_offsets(const json_t *trials)
     size_t ranges = 0;
     for (size_t first = 0, last; first < json_array_size(trials); first = last + 1) {
         last = first;
-        if (!true_at(json_array_get(trials, first), "slow"))
+        if (!sf_json_true_at(json_array_get(trials, first), "slow"))
             continue;
         double worst = number_at(json_array_get(trials, first), "gb_per_s");
-        while (true_at(json_array_get(trials, last + 1), "slow") &&
+        while (sf_json_true_at(json_array_get(trials, last + 1), "slow") &&
                number_at(json_array_get(trials, last + 1), "offset") > 0)
             worst = fmin(worst, number_at(json_array_get(trials, ++last), "gb_per_s"));
         if (++ranges > MAX_RANGES)
@@ -254,13 +256,13 @@ static enum sf_status show_ensemble(const struct sides *sides, bool in_full, str
 static void show_heading(const json_t *results, size_t count)
 {
     const json_t *run = json_object_get(results, "run");
-    printf("\n== %zu %strial%s", count, true_at(results, "simulated") ? "simulated " : "",
+    printf("\n== %zu %strial%s", count, sf_json_true_at(results, "simulated") ? "simulated " : "",
            plural((double)count));
-    if (*text_at(results, "instructions"))
-        printf(" (%s)", text_at(results, "instructions"));
-    if (true_at(run, "pick"))
+    if (*sf_json_text_at(results, "instructions"))
+        printf(" (%s)", sf_json_text_at(results, "instructions"));
+    if (sf_json_true_at(run, "pick"))
         printf(", measured before and after picking");
-    if (!true_at(results, "complete"))
+    if (!sf_json_true_at(results, "complete"))
         printf("; incomplete, as %.0f were planned", number_at(run, "trials"));
     putchar('\n');
 }
@@ -282,7 +284,7 @@ enum sf_status show_summary(const json_t *results, bool in_full, struct sf_error
     SF_TRY(json_array_size(sides.at[0].trials) == 1 ? show_only_trial(&sides, err)
                                                     : show_ensemble(&sides, in_full, err));
     char shares[128];
-    if (true_at(results, "evictions_silent"))
+    if (sf_json_true_at(results, "evictions_silent"))
         say("Evictions: unknown, as the unconfirmed event counted nothing; go by the L2 misses");
     if (count_at(&sides, "disturbed") > 0)
         say("Disturbed: %s ran beside other load, which is in their figures",

@@ -159,7 +159,7 @@ enum sf_status show_trial(const json_t *trial, struct sf_error *err)
 {
     char flags[96];
     printf("\n== Trial %.0f%s", number_at(trial, "index"),
-           true_at(trial, "picked") ? ", picked" : "");
+           sf_json_true_at(trial, "picked") ? ", picked" : "");
     if (number_at(trial, "offset") > 0)
         printf(", at offset 0x%llx", (unsigned long long)number_at(trial, "offset"));
     if (*joined(flags, sizeof flags, json_object_get(trial, "flags")))

@@ -73,7 +73,7 @@ static json_t *mark_and_count(json_t *trials, double slow_seconds)
         ask(&slow, !isnan(seconds), seconds > slow_seconds);
         ask(&evicting, !isnan(rate), rate > SF_EVICTING_RATE);
         ask(&disturbed, json_is_boolean(json_object_get(trial, "disturbed")),
-            true_at(trial, "disturbed"));
+            sf_json_true_at(trial, "disturbed"));
     }
     return json_pack("{sI so so so so so}", "trials", (json_int_t)json_array_size(trials),
                      "slow_above_seconds", sf_json_real(slow_seconds), "slow", describe_share(slow),
