@@ -7,11 +7,21 @@
 #include <time.h>
 #include <unistd.h>
 
-uint64_t sf_monotonic_ns(void)
+static uint64_t read_ns(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * SF_NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+uint64_t sf_monotonic_ns(void)
+{
+    return read_ns(CLOCK_MONOTONIC);
+}
+
+uint64_t sf_thread_cpu_ns(void)
+{
+    return read_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 void sf_alarm_ring(struct sf_alarm *alarm)

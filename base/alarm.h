@@ -1,4 +1,4 @@
-/* The monotonic clock, and sleeps that another thread or a signal handler can cut short. */
+/* Clocks, and sleeps that another thread or a signal handler can cut short. */
 #pragma once
 
 #include <stdatomic.h>
@@ -12,6 +12,7 @@ struct sf_alarm {
 };
 
 uint64_t sf_monotonic_ns(void);
+uint64_t sf_thread_cpu_ns(void);
 
 /* Wakes every sleeper, now and from now on. Safe in a signal handler. */
 void sf_alarm_ring(struct sf_alarm *alarm);

@@ -142,3 +142,8 @@ enum sf_status sf_make_folders(const char *path, struct sf_error *err)
     }
     return SF_OK;
 }
+
+int sf_file_is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}

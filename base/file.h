@@ -1,6 +1,7 @@
 /* Whole files, in and out. Wrap a call in sf_caller_enter() where the caller named the path. */
 #pragma once
 
+#include <dirent.h>
 #include <limits.h>
 #include <sys/types.h>
 
@@ -29,3 +30,6 @@ enum sf_status sf_file_replace(const char *path, const void *data, size_t length
 
 /* mkdir -p */
 enum sf_status sf_make_folders(const char *path, struct sf_error *err);
+
+/* A filter for scandir(). */
+int sf_file_is_visible(const struct dirent *entry);

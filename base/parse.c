@@ -28,6 +28,11 @@ char *sf_trim(char *text)
     return text;
 }
 
+bool sf_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
 const char *sf_after_word(const char *text, const char *word)
 {
     for (; *word; text++, word++) {

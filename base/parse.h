@@ -15,6 +15,7 @@ struct sf_cpu_list {
 
 /* Strips white space and a byte-order mark in place, and returns the start of what is left. */
 char *sf_trim(char *text);
+bool sf_starts_with(const char *text, const char *prefix);
 /* What follows `word` if `text` starts with it, else NULL. To strncasecmp(), "I" and "i" differ in
  * a program that has set a Turkish locale. */
 const char *sf_after_word(const char *text, const char *word);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -68,4 +69,10 @@ enum sf_status sf_system_check_lockdown(const char *root, struct sf_error *err)
                    "kernel lockdown forbids writing registers, even to root (%s says "
                    "%s); " SF_LOCKDOWN_REMEDY,
                    path, mode);
+}
+
+const char *sf_system_variable(const char *variable)
+{
+    const char *value = secure_getenv(variable);
+    return value && *value ? value : NULL;
 }

@@ -17,6 +17,9 @@ bool sf_system_choice(const char *root, const char *path, char *word, size_t siz
 
 bool sf_system_cpu_offline(const char *root, int cpu);
 
+/* Of our own environment. NULL if it is unset or empty, or if we run set-user-ID. */
+const char *sf_system_variable(const char *variable);
+
 /* SF_DENIED under kernel lockdown. */
 enum sf_status sf_system_check_lockdown(const char *root, struct sf_error *err);
 

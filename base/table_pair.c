@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/parse.h"
 
-enum { MAX_ENTRIES = 1 << SF_TABLE_MAX_MASKS, MAX_FILE_BYTES = 16 << 20, LINE_BITS = 6 };
+enum { MAX_ENTRIES = 1 << SF_TABLE_MAX_MASKS, MAX_FILE_BYTES = 16 << 20 };
 
 /* The words of a text, however they are spread over its lines. */
 struct words {
@@ -106,9 +106,9 @@ static enum sf_status parse_masks(struct words words, struct sf_table_pair *pair
             return sf_fail(err, SF_INVALID,
                            "%s:%zu: mask %u needs a base sequence of %u entries, not %u",
                            words.name, words.line, count, 2U << count, 1U << pair->index_bits);
-        if (mask >> pair->highest_bit >> 1 || mask % (1U << LINE_BITS))
+        if (mask >> pair->highest_bit >> 1 || mask % (1U << SF_LINE_BITS))
             return sf_fail(err, SF_INVALID, "%s:%zu: mask 0x%" PRIx64 " has bits outside %d to %u",
-                           words.name, words.line, mask, LINE_BITS, pair->highest_bit);
+                           words.name, words.line, mask, SF_LINE_BITS, pair->highest_bit);
         pair->masks[count] = mask;
     }
     if (count < pair->index_bits)

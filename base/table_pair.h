@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-enum { SF_MAX_SLICES = 128, SF_TABLE_MAX_MASKS = 20 };
+enum { SF_MAX_SLICES = 128, SF_TABLE_MAX_MASKS = 20, SF_LINE_BITS = 6 };
 
 struct sf_table_pair {
     uint8_t *base;       /* 1 << index_bits slice numbers */

@@ -2,13 +2,7 @@
 
 #include <stdlib.h>
 
-enum {
-    SMALL_PAGE = 4096,
-    LINE_ROUNDS = 100000,
-    PAGE_ROUNDS = 20,
-    STREAM_PASSES = 2,
-    CROWD_PASSES = 50
-};
+enum { LINE_ROUNDS = 100000, PAGE_ROUNDS = 20, STREAM_PASSES = 2, CROWD_PASSES = 50 };
 
 struct drive {
     struct sf_counters *counters;
@@ -40,7 +34,7 @@ static enum sf_status get_memory(const struct drive *drive, uint64_t bytes, stru
                                  struct sf_error *err)
 {
     const struct sf_page_request request = { .size = SF_PAGE_4K,
-                                             .count = (bytes + SMALL_PAGE - 1) / SMALL_PAGE,
+                                             .count = (bytes + SF_SMALL_BYTES - 1) / SF_SMALL_BYTES,
                                              .node = drive->cpu->node };
     return sf_machine_get_pages(drive->machine, &request, out, err);
 }

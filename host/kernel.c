@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <time.h>
 
 #include "base/interrupt.h"
 #include "host/vectors.h"
@@ -135,12 +134,10 @@ struct usage {
 
 static struct usage usage_of_thread(void)
 {
-    struct timespec cpu = { 0 };
+    const uint64_t cpu_ns = sf_thread_cpu_ns();
     struct rusage counts = { 0 };
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
     getrusage(RUSAGE_THREAD, &counts);
-    return (struct usage){ (uint64_t)cpu.tv_sec * SF_NS_PER_S + (uint64_t)cpu.tv_nsec,
-                           counts.ru_nvcsw };
+    return (struct usage){ cpu_ns, counts.ru_nvcsw };
 }
 
 /* A reduction's barrier may sleep, and that time cannot be told from time that was taken away. */

@@ -14,7 +14,7 @@
 #define PRESENT (UINT64_C(1) << 63)
 #define FRAME_NUMBER ((UINT64_C(1) << 55) - 1)
 
-enum { HUGE_FRAMES = SF_HUGE_BYTES / SF_FRAME_BYTES };
+enum { HUGE_FRAMES = SF_HUGE_BYTES / SF_SMALL_BYTES };
 
 /* `process` is a pid or "self". */
 static enum sf_status open_proc(const char *process, const char *name, FILE **file,
@@ -37,7 +37,7 @@ static enum sf_status read_frames(FILE *pagemap, uintptr_t start, size_t count, 
                                   struct sf_error *err)
 {
     for (size_t done = 0; done < count;) {
-        off_t at = (off_t)((start / SF_FRAME_BYTES + done) * sizeof *out);
+        off_t at = (off_t)((start / SF_SMALL_BYTES + done) * sizeof *out);
         ssize_t got = pread(fileno(pagemap), out + done, (count - done) * sizeof *out, at);
         if (got < 0)
             return sf_fail_errno(err, "cannot read pagemap");
@@ -51,7 +51,7 @@ static enum sf_status read_frames(FILE *pagemap, uintptr_t start, size_t count, 
             return sf_fail(err, SF_DENIED,
                            "/proc/self/pagemap hides physical addresses from a process without "
                            "CAP_SYS_ADMIN; run as root");
-        out[i] = out[i] & PRESENT ? (out[i] & FRAME_NUMBER) * SF_FRAME_BYTES : 0;
+        out[i] = out[i] & PRESENT ? (out[i] & FRAME_NUMBER) * SF_SMALL_BYTES : 0;
     }
     return SF_OK;
 }
@@ -65,7 +65,7 @@ static enum sf_status read_page(FILE *pagemap, uintptr_t start, size_t bytes, ui
     SF_TRY(read_frames(pagemap, start, HUGE_FRAMES, frames, err));
     *physical = frames[0] % bytes == 0 ? frames[0] : 0;
     for (size_t i = 1; i < HUGE_FRAMES; i++)
-        if (frames[i] != frames[0] + i * SF_FRAME_BYTES)
+        if (frames[i] != frames[0] + i * SF_SMALL_BYTES)
             *physical = 0;
     return SF_OK;
 }
@@ -76,7 +76,7 @@ static enum sf_status read_own_pages(uintptr_t start, size_t page_bytes, size_t 
     FILE *pagemap;
     SF_TRY(open_proc("self", "pagemap", &pagemap, err));
     enum sf_status status = SF_OK;
-    if (page_bytes == SF_FRAME_BYTES)
+    if (page_bytes == SF_SMALL_BYTES)
         status = read_frames(pagemap, start, count, out, err);
     else
         for (size_t i = 0; i < count && status == SF_OK; i++)
@@ -89,12 +89,12 @@ enum sf_status sf_host_physical_addresses(void *self, const void *start, size_t 
                                           uint64_t *out, struct sf_error *err)
 {
     (void)self;
-    SF_TRY(read_own_pages((uintptr_t)start, SF_FRAME_BYTES, count, out, err));
+    SF_TRY(read_own_pages((uintptr_t)start, SF_SMALL_BYTES, count, out, err));
     for (size_t i = 0; i < count; i++)
         if (!out[i])
             return sf_fail(err, SF_INVALID,
                            "the page at 0x%" PRIxPTR " is not resident; write to it first",
-                           (uintptr_t)start + i * SF_FRAME_BYTES);
+                           (uintptr_t)start + i * SF_SMALL_BYTES);
     return SF_OK;
 }
 

@@ -5,8 +5,6 @@
 
 #include "base/error.h"
 
-enum { SF_FRAME_BYTES = 4096 };
-
 /* One address for each of `count` 4 KiB pages from `start`. SF_DENIED where the kernel hides them,
  * and SF_INVALID if one is not resident. */
 enum sf_status sf_host_physical_addresses(void *self, const void *start, size_t count,

@@ -131,7 +131,7 @@ static enum sf_status check_node(const struct sf_pages *pages, struct sf_error *
 static bool is_huge(char *page)
 {
     unsigned char resident;
-    return mincore(page + SF_HUGE_BYTES - SF_FRAME_BYTES, 1, &resident) == 0 && resident & 1;
+    return mincore(page + SF_HUGE_BYTES - SF_SMALL_BYTES, 1, &resident) == 0 && resident & 1;
 }
 
 /* Where a store of ours to a hugetlb page would raise SIGBUS, the kernel's gives EFAULT. */

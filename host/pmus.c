@@ -14,11 +14,6 @@ static enum sf_status pmu_path(const struct sf_host *host, const char *path,
     return sf_path(whole, err, "%s/sys/bus/event_source/devices/%s", host->root, path);
 }
 
-static int is_visible(const struct dirent *entry)
-{
-    return entry->d_name[0] != '.';
-}
-
 enum sf_status sf_host_list_pmu_folder(void *self, const char *path, struct sf_names *out,
                                        struct sf_error *err)
 {
@@ -26,7 +21,7 @@ enum sf_status sf_host_list_pmu_folder(void *self, const char *path, struct sf_n
     *out = (struct sf_names){ 0 };
     SF_TRY(pmu_path(self, path, folder, err));
     struct dirent **entries;
-    const int count = scandir(folder, &entries, is_visible, versionsort);
+    const int count = scandir(folder, &entries, sf_file_is_visible, versionsort);
     if (count < 0 && (errno == ENOENT || errno == ENOTDIR))
         return SF_OK;
     if (count < 0)

@@ -27,7 +27,7 @@ static const char *first_line(const char *text)
 static const char *after_key(const char *line, const char *key)
 {
     line += strspn(line, SPACES);
-    if (strncmp(line, key, strlen(key)) != 0)
+    if (!sf_starts_with(line, key))
         return NULL;
     line += strlen(key);
     line += strspn(line, SPACES);

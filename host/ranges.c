@@ -71,7 +71,7 @@ static bool blocks_suffice(const struct sf_node *nodes, size_t count)
 
 static bool labelled(const char *line, const char *label, uint64_t *value)
 {
-    if (strncmp(line, label, strlen(label)) != 0)
+    if (!sf_starts_with(line, label))
         return false;
     *value = strtoull(line + strlen(label), NULL, 10);
     return true;

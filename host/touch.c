@@ -8,7 +8,7 @@
 #include "host/pagemap.h"
 
 enum {
-    FRAME_LINES = SF_FRAME_BYTES / SF_LINE_BYTES,
+    FRAME_LINES = SF_SMALL_BYTES / SF_LINE_BYTES,
     CROWDING_ROUNDS = 3, /* replacement is only roughly LRU, so one round may spare a line */
 };
 
@@ -110,13 +110,13 @@ __attribute__((no_sanitize("address", "undefined"))) static void chase_frame(con
 uint64_t sf_host_time_reload(void *self, const struct sf_pages *pages, struct sf_reload reload)
 {
     (void)self;
-    const char *data = pages->data, *page = data + reload.page * SF_FRAME_BYTES;
+    const char *data = pages->data, *page = data + reload.page * SF_SMALL_BYTES;
     load_frame(page);
     fence();
     for (int round = 0; round < CROWDING_ROUNDS; round++)
         for (size_t slot = reload.first; slot < reload.first + reload.count; slot++)
             if (slot != reload.except)
-                load_frame(data + slot * SF_FRAME_BYTES);
+                load_frame(data + slot * SF_SMALL_BYTES);
     fence();
     uint64_t start = sf_host_tsc();
     fence();

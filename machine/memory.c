@@ -8,7 +8,7 @@ static const char *const names[] = {
 
 size_t sf_page_bytes(enum sf_page_size size)
 {
-    return size == SF_PAGE_4K ? 4096 : size == SF_PAGE_1G ? 1 << 30 : SF_HUGE_BYTES;
+    return size == SF_PAGE_4K ? SF_SMALL_BYTES : size == SF_PAGE_1G ? 1 << 30 : SF_HUGE_BYTES;
 }
 
 const char *sf_page_size_name(enum sf_page_size size)

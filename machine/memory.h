@@ -5,7 +5,11 @@
 
 #include "base/error.h"
 
-enum { SF_HUGE_BYTES = 2 << 20, SF_HUGE_LINES = SF_HUGE_BYTES / SF_LINE_BYTES };
+enum {
+    SF_SMALL_BYTES = 4096,
+    SF_HUGE_BYTES = 2 << 20,
+    SF_HUGE_LINES = SF_HUGE_BYTES / SF_LINE_BYTES
+};
 
 struct sf_page_request {
     enum sf_page_size size;

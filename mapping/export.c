@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "report/text.h"
 
-enum { LINE_BITS = 6, PUBLISHED_MASKS = 14 };
+enum { PUBLISHED_MASKS = 14 };
 
 /* The index into the base sequence is the line's own XORed with a value that is linear in the page.
  * A family that is no shift of an earlier one gets an index bit above the page's fifteen. */
@@ -94,9 +94,9 @@ static void derive_masks(const struct draft *draft)
 {
     struct sf_table_pair *pair = draft->pair;
     uint64_t forms[SF_TABLE_MAX_MASKS] = { 0 }; /* the address bits that make each index bit */
-    for (unsigned bit = LINE_BITS; bit <= pair->highest_bit; bit++) {
+    for (unsigned bit = SF_LINE_BITS; bit <= pair->highest_bit; bit++) {
         const uint32_t value =
-            bit < SF_PAGE_BITS ? 1U << (bit - LINE_BITS) : value_of(draft, UINT64_C(1) << bit);
+            bit < SF_PAGE_BITS ? 1U << (bit - SF_LINE_BITS) : value_of(draft, UINT64_C(1) << bit);
         for (unsigned k = 0; k < pair->index_bits; k++)
             forms[k] |= (uint64_t)(value >> k & 1) << bit;
     }
@@ -113,7 +113,7 @@ static void derive_masks(const struct draft *draft)
     for (unsigned k = 0; k < pair->index_bits; k++) {
         /* The format itself supplies the line's own bit. */
         pair->masks[k] =
-            (forms[k] ^ UINT64_C(1) << (LINE_BITS + k)) & UINT64_MAX >> (63 - pair->highest_bit);
+            (forms[k] ^ UINT64_C(1) << (SF_LINE_BITS + k)) & UINT64_MAX >> (63 - pair->highest_bit);
         used |= pair->masks[k];
     }
     pair->lowest_bit = (unsigned)__builtin_ctzll(used);

@@ -12,6 +12,7 @@
 #include "base/caller.h"
 #include "base/file.h"
 #include "base/interrupt.h"
+#include "base/parse.h"
 #include "mapping/coverage.h"
 
 enum { MAX_NOTES = 10 };
@@ -72,9 +73,8 @@ static enum sf_status walk(const char *path, struct sf_import *import, char tabl
                              strerror(file->fts_errno));
         } else if (plain && looks_like_map(file->fts_name)) {
             status = add_map(import, file, err);
-        } else if (plain &&
-                   (file->fts_level == FTS_ROOTLEVEL ||
-                    strncmp(file->fts_name, "BaseSequence", strlen("BaseSequence")) == 0)) {
+        } else if (plain && (file->fts_level == FTS_ROOTLEVEL ||
+                             sf_starts_with(file->fts_name, "BaseSequence"))) {
             status = sf_path(table, err, "%s", file->fts_path);
             ++*tables;
         }

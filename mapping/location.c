@@ -7,14 +7,9 @@
 
 #include "base/caller.h"
 #include "base/file.h"
+#include "base/system.h"
 
 static const struct sf_location system_store = { .path = "/var/lib/sfkit", .system = true };
-
-static const char *setting(const char *variable)
-{
-    const char *value = secure_getenv(variable);
-    return value && *value ? value : NULL;
-}
 
 static enum sf_status named(const char *dir, struct sf_location *out, struct sf_error *err)
 {
@@ -61,7 +56,7 @@ static bool checkout(int mode, struct sf_location *out)
 
 static bool user_store(struct sf_location *out)
 {
-    const char *state = setting("XDG_STATE_HOME"), *home = setting("HOME");
+    const char *state = sf_system_variable("XDG_STATE_HOME"), *home = sf_system_variable("HOME");
     out->system = false;
     if (state && *state == '/')
         return sf_path(out->path, NULL, "%s/sfkit", state) == SF_OK;
@@ -70,7 +65,7 @@ static bool user_store(struct sf_location *out)
 
 enum sf_status sf_location_to_write(const char *dir, struct sf_location *out, struct sf_error *err)
 {
-    dir = dir ? dir : setting("SFKIT_DIR");
+    dir = dir ? dir : sf_system_variable("SFKIT_DIR");
     if (dir)
         return named(dir, out, err);
     if (checkout(W_OK, out))
@@ -86,7 +81,7 @@ enum sf_status sf_location_to_write(const char *dir, struct sf_location *out, st
 enum sf_status sf_locations_to_read(const char *dir, struct sf_location out[SF_MAX_LOCATIONS],
                                     size_t *count, struct sf_error *err)
 {
-    dir = dir ? dir : setting("SFKIT_DIR");
+    dir = dir ? dir : sf_system_variable("SFKIT_DIR");
     *count = 1;
     if (dir)
         return named(dir, out, err);

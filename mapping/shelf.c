@@ -78,11 +78,6 @@ static int by_node(const void *a, const void *b)
     return SF_ORDER(first, second);
 }
 
-static int is_visible(const struct dirent *entry)
-{
-    return entry->d_name[0] != '.';
-}
-
 /* Every folder that can be read. One that cannot is an error only if there is no other. */
 static enum sf_status scan(struct sf_shelf *all, struct sf_error *err)
 {
@@ -92,7 +87,7 @@ static enum sf_status scan(struct sf_shelf *all, struct sf_error *err)
 
     struct dirent **entries;
     sf_location_enter(&all->root);
-    int count = scandir(all->root.path, &entries, is_visible, alphasort), cause = errno;
+    int count = scandir(all->root.path, &entries, sf_file_is_visible, alphasort), cause = errno;
     sf_location_leave(&all->root);
     errno = cause;
     if (count < 0)

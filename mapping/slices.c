@@ -9,7 +9,7 @@
 #include "mapping/table.h"
 #include "report/json.h"
 
-enum { SMALL_BYTES = 4096, BATCH_PAGES = 512 };
+enum { BATCH_PAGES = 512 };
 
 /* This computer, opened when a pointer is first looked up. */
 struct here {
@@ -179,8 +179,8 @@ static enum sf_status translate(const struct sf_slices *slices, uintptr_t first,
     enum sf_status status = here->machine ? SF_OK : open_here(slices, err);
     pthread_mutex_unlock(&here->lock);
     SF_TRY(status);
-    return sf_machine_physical_addresses(here->machine, (const void *)(first - first % SMALL_BYTES),
-                                         pages, physical, err);
+    return sf_machine_physical_addresses(
+        here->machine, (const void *)(first - first % SF_SMALL_BYTES), pages, physical, err);
 }
 
 static enum sf_status known_slice(const struct sf_slices *slices, uint64_t physical, uint8_t *slice,
@@ -200,7 +200,7 @@ enum sf_status sf_slice_of_pointer(const struct sf_slices *slices, const void *p
     uint64_t page;
     *slice = SF_SLICE_UNKNOWN;
     SF_TRY(translate(slices, (uintptr_t)pointer, 1, &page, err));
-    return known_slice(slices, page + (uintptr_t)pointer % SMALL_BYTES, slice, err);
+    return known_slice(slices, page + (uintptr_t)pointer % SF_SMALL_BYTES, slice, err);
 }
 
 enum sf_status sf_lines_in_slice(const struct sf_slices *slices, void *buffer, size_t bytes,
@@ -216,14 +216,15 @@ enum sf_status sf_lines_in_slice(const struct sf_slices *slices, void *buffer, s
     const uintptr_t end = ((uintptr_t)buffer + bytes) / SF_LINE_BYTES * SF_LINE_BYTES;
     uintptr_t line = ((uintptr_t)buffer + SF_LINE_BYTES - 1) / SF_LINE_BYTES * SF_LINE_BYTES;
     while (line < end) {
-        const uintptr_t first = line / SMALL_BYTES, left = (end - 1) / SMALL_BYTES - first + 1;
+        const uintptr_t first = line / SF_SMALL_BYTES,
+                        left = (end - 1) / SF_SMALL_BYTES - first + 1;
         const size_t count = left < BATCH_PAGES ? left : BATCH_PAGES;
         uint64_t pages[BATCH_PAGES];
         SF_TRY(translate(slices, line, count, pages, err));
 
-        for (; line < end && line / SMALL_BYTES < first + count; line += SF_LINE_BYTES) {
+        for (; line < end && line / SF_SMALL_BYTES < first + count; line += SF_LINE_BYTES) {
             uint8_t owner;
-            SF_TRY(known_slice(slices, pages[line / SMALL_BYTES - first] + line % SMALL_BYTES,
+            SF_TRY(known_slice(slices, pages[line / SF_SMALL_BYTES - first] + line % SF_SMALL_BYTES,
                                &owner, err));
             if (owner == slice && (*found)++ < capacity)
                 lines[*found - 1] = (void *)line;

@@ -187,11 +187,6 @@ static enum sf_status each_file(const struct sf_store *store, visitor *visit, vo
     return status;
 }
 
-static bool starts(const char *name, const char *prefix)
-{
-    return strncmp(name, prefix, strlen(prefix)) == 0;
-}
-
 /* ---- Finding and making folders. ---- */
 
 static uint32_t tag_of(const struct sf_identity *identity)
@@ -256,7 +251,7 @@ static enum sf_status remove_if_abandoned(const struct sf_store *store, const ch
 {
     (void)context, (void)err;
     struct stat facts;
-    if (starts(name, ".tmp-") && has(store, name, &facts) &&
+    if (sf_starts_with(name, ".tmp-") && has(store, name, &facts) &&
         time(NULL) - facts.st_mtime > ABANDONED_SECONDS)
         move(store, name, NULL, NULL); /* it may be another user's, and does no harm */
     return SF_OK;
@@ -431,7 +426,7 @@ static enum sf_status set_aside_file(const struct sf_store *store, const char *n
     uint64_t page;
     if (is_map(name, &page))
         return sf_store_set_aside(store, page, err);
-    return starts(name, SIGNATURE) ? move(store, name, NULL, err) : SF_OK;
+    return sf_starts_with(name, SIGNATURE) ? move(store, name, NULL, err) : SF_OK;
 }
 
 enum sf_status sf_store_set_aside_all(const struct sf_store *store, struct sf_error *err)
@@ -458,7 +453,7 @@ static enum sf_status note_signature(const struct sf_store *store, const char *n
                                      struct sf_error *err)
 {
     (void)store, (void)err;
-    *(bool *)found |= starts(name, SIGNATURE);
+    *(bool *)found |= sf_starts_with(name, SIGNATURE);
     return SF_OK;
 }
 

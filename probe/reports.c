@@ -7,6 +7,7 @@
 
 #include "base/caller.h"
 #include "base/file.h"
+#include "base/system.h"
 #include "report/text.h"
 
 static enum sf_status take(struct sf_probe_snapshot *snapshot, struct sf_error *err)
@@ -119,12 +120,6 @@ static enum sf_status dump_somewhere(const char *path, bool forked, struct sf_er
     return sf_probe_dump(other, err);
 }
 
-static const char *setting(const char *name)
-{
-    const char *value = secure_getenv(name);
-    return value && *value ? value : NULL;
-}
-
 /* The library's only diagnostic: the user asked for this output, and there is no caller to tell. */
 static void complain(enum sf_status status, const struct sf_error *err)
 {
@@ -136,10 +131,10 @@ void sf_probe_report_at_exit(bool forked)
 {
     const char *path;
     struct sf_error err;
-    if ((path = setting("SFKIT_PROBE_TABLE")))
+    if ((path = sf_system_variable("SFKIT_PROBE_TABLE")))
         complain(append_report(path, SF_PROBE_TABLE, SF_SINCE_START, &err), &err);
-    if ((path = setting("SFKIT_PROBE_JSON")))
+    if ((path = sf_system_variable("SFKIT_PROBE_JSON")))
         complain(append_report(path, SF_PROBE_JSON, SF_EVERY_WINDOW, &err), &err);
-    if ((path = setting("SFKIT_PROBE_DUMP")))
+    if ((path = sf_system_variable("SFKIT_PROBE_DUMP")))
         complain(dump_somewhere(path, forked, &err), &err);
 }

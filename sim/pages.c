@@ -11,7 +11,7 @@
 #define NONE UINT64_C(0) /* frame 0 is never handed out */
 
 /* Small pages use half of each block, so that their cache colours are not evenly dealt. */
-enum { SMALL_BYTES = 4096, BLOCK_PAGES = SF_HUGE_BYTES / SMALL_BYTES, USED_OF_BLOCK = 256 };
+enum { BLOCK_PAGES = SF_HUGE_BYTES / SF_SMALL_BYTES, USED_OF_BLOCK = 256 };
 enum { MOST_PAGES = 1 << 24 };
 
 /* A permutation of 0 to count - 1: invertible steps on a power of two, repeated until in range. */
@@ -115,7 +115,7 @@ static void take_small(struct sim *sim, unsigned node, struct sim_pages *pages)
     const uint64_t key = sim_draw(sim, pages->blocks[0]);
     for (size_t i = 0; i < pages->public.count; i++) {
         const uint64_t n = shuffle(key, pages->block_count * BLOCK_PAGES, i);
-        pages->told[i] = pages->blocks[n / BLOCK_PAGES] + n % BLOCK_PAGES * SMALL_BYTES;
+        pages->told[i] = pages->blocks[n / BLOCK_PAGES] + n % BLOCK_PAGES * SF_SMALL_BYTES;
     }
 }
 
@@ -214,7 +214,7 @@ void sf_sim_use_page(struct sim *sim, const struct sf_pages *pages, size_t slot)
     uint64_t *physical = &sim_slots(pages)[slot].physical, target = NONE;
     const unsigned node = *physical / sim->node_bytes;
     if (pages->size == SF_PAGE_4K) {
-        *physical ^= SMALL_BYTES;
+        *physical ^= SF_SMALL_BYTES;
         return;
     }
     if (pages->size == SF_PAGE_1G)

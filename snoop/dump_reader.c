@@ -160,7 +160,7 @@ void sf_dump_reader_close(struct sf_dump_reader *reader)
 static bool take(char **at, const char *word)
 {
     *at += strspn(*at, " \t");
-    bool found = strncmp(*at, word, strlen(word)) == 0;
+    bool found = sf_starts_with(*at, word);
     *at += found ? strlen(word) : 0;
     return found;
 }

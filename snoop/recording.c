@@ -85,7 +85,8 @@ static enum sf_status read_settings(struct builder *b, const json_t *run, struct
                            &b->recording->bytes_per_thread, err));
     SF_TRY(sf_dump_integer(reader, run, "passes", 1, SF_MAX_PASSES, &b->passes, err));
     SF_TRY(sf_dump_integer(reader, run, "socket", 0, SF_MAX_CPU_ID, &b->socket, err));
-    SF_TRY(sf_dump_integer(reader, run, "page_bytes", 4096, 1 << 30, &b->page_bytes, err));
+    SF_TRY(
+        sf_dump_integer(reader, run, "page_bytes", SF_SMALL_BYTES, 1 << 30, &b->page_bytes, err));
     if (b->page_bytes & (b->page_bytes - 1))
         return sf_dump_fault(reader, err, "\"page_bytes\" must be a power of two");
     return SF_OK;

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
+#include "base/alarm.h"
 #include "base/order.h"
 #include "base/system.h"
 
@@ -62,13 +62,6 @@ static void look(struct child *child)
     free(all.physical);
 }
 
-static uint64_t own_cpu_ns(void)
-{
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return (uint64_t)used.tv_sec * SF_NS_PER_S + (uint64_t)used.tv_nsec;
-}
-
 static void *watch_pages(void *argument)
 {
     struct child *child = argument;
@@ -77,9 +70,9 @@ static void *watch_pages(void *argument)
         sf_alarm_sleep_until(&child->ended, due);
         if (sf_alarm_rung(&child->ended))
             return NULL;
-        const uint64_t before = own_cpu_ns();
+        const uint64_t before = sf_thread_cpu_ns();
         look(child);
-        const uint64_t rest = (own_cpu_ns() - before) * REST_FOR_EACH_NS;
+        const uint64_t rest = (sf_thread_cpu_ns() - before) * REST_FOR_EACH_NS;
         const uint64_t now = sf_monotonic_ns(), share = (now - child->start_ns) / 4;
         due = now + (rest > share ? rest : share);
     }
