@@ -1,4 +1,6 @@
 /* How many slices each socket has. Every source has been wrong on some part, so all are asked. */
+#include <sys/param.h>
+
 #include "counters/discovery.h"
 
 struct answer {
@@ -67,7 +69,7 @@ unsigned sf_slice_limit(const struct sf_platform *platform, int socket)
 {
     const unsigned known = platform->discovery->layout->units[SF_UNIT_CHA]->most_boxes;
     const unsigned listed = sf_socket_boxes(platform, socket)->listed_slices;
-    return listed > known ? listed : known;
+    return MAX(listed, known);
 }
 
 static void weigh(struct sf_platform *platform, struct sf_socket *socket, struct answer answer)

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 static int folded(char c)
 {
@@ -40,11 +41,6 @@ bool sf_name_printable(const char *name)
     return length > 0 && length < SF_NAME_BYTES && !name[length];
 }
 
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 /* Insertions, deletions, changes and swaps of neighbours. Both are shorter than SF_NAME_BYTES. */
 static size_t edit_distance(const char *a, const char *b)
 {
@@ -56,9 +52,9 @@ static size_t edit_distance(const char *a, const char *b)
         row[0] = i;
         for (size_t j = 1; j <= n; j++) {
             int x = folded(a[i - 1]), y = folded(b[j - 1]);
-            row[j] = least(least(above[j], row[j - 1]) + 1, above[j - 1] + (x != y));
+            row[j] = MIN(MIN(above[j], row[j - 1]) + 1, above[j - 1] + (x != y));
             if (i > 1 && j > 1 && x == folded(b[j - 2]) && y == folded(a[i - 2]))
-                row[j] = least(row[j], two_above[j - 2] + 1);
+                row[j] = MIN(row[j], two_above[j - 2] + 1);
         }
     }
     return rows[m % 3][n];
@@ -81,7 +77,7 @@ void sf_nearest_offer(struct sf_nearest *nearest, const char *name)
     const size_t at_least = length > other ? length - other : other - length;
     size_t distance = at_least > limit ? at_least : edit_distance(nearest->wanted, name);
     if (length >= 3 && sf_name_contains(name, nearest->wanted))
-        distance = least(distance, 2);
+        distance = MIN(distance, 2);
     if (distance > limit)
         return;
 
@@ -96,7 +92,7 @@ void sf_nearest_offer(struct sf_nearest *nearest, const char *name)
         return;
     snprintf(nearest->best[place].name, SF_NAME_BYTES, "%s", name);
     nearest->best[place].distance = distance;
-    nearest->count = least(nearest->count + 1, SF_SUGGESTIONS);
+    nearest->count = MIN(nearest->count + 1, SF_SUGGESTIONS);
 }
 
 enum sf_status sf_nearest_fail(const struct sf_nearest *nearest, const char *what,

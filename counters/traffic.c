@@ -1,6 +1,7 @@
 #include "counters/traffic.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum { LINE_ROUNDS = 100000, PAGE_ROUNDS = 20, STREAM_PASSES = 2, CROWD_PASSES = 50 };
 
@@ -34,7 +35,7 @@ static enum sf_status get_memory(const struct drive *drive, uint64_t bytes, stru
                                  struct sf_error *err)
 {
     const struct sf_page_request request = { .size = SF_PAGE_4K,
-                                             .count = (bytes + SF_SMALL_BYTES - 1) / SF_SMALL_BYTES,
+                                             .count = howmany(bytes, SF_SMALL_BYTES),
                                              .node = drive->cpu->node };
     return sf_machine_get_pages(drive->machine, &request, out, err);
 }

@@ -1,6 +1,7 @@
 #include "counters/turn.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "base/array.h"
 #include "counters/discovery.h"
@@ -91,12 +92,11 @@ static enum sf_status save_counts(struct sf_turn *turn, const struct sf_platform
 enum sf_status sf_turn_prepare(struct sf_turn *turn, const struct sf_platform *platform,
                                struct sf_guard *guard, int socket, struct sf_error *err)
 {
-    size_t most =
-        turn->control_count > turn->counter_count ? turn->control_count : turn->counter_count;
+    size_t most = MAX(turn->control_count, turn->counter_count);
     for (size_t g = 0; g < turn->group_count; g++) {
         struct sf_group *group = &turn->groups[g];
         struct sf_error why;
-        most = group->count > most ? group->count : most;
+        most = MAX(group->count, most);
         if (sf_machine_open_perf(platform->machine, &group->target, group->events, group->count,
                                  &group->open, &why) != SF_OK)
             return sf_fail(err, sf_failure(why.status), "cannot count %s%s: %s", group->name,

@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 
 #include "base/interrupt.h"
@@ -116,7 +117,7 @@ static bool final_result_is_right(const struct team *team, const double *own, ui
 static uint64_t warm_up_passes(uint64_t passes)
 {
     uint64_t wanted = MIN_WARM_UP_PASSES + passes / 16;
-    return wanted < MAX_WARM_UP_PASSES ? wanted : MAX_WARM_UP_PASSES;
+    return MIN(wanted, MAX_WARM_UP_PASSES);
 }
 
 static void call_around_all(const struct sf_kernel_run *run, size_t thread, bool finished)

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/interrupt.h"
@@ -218,8 +219,8 @@ static enum sf_status decide_count(const struct sf_page_request *request, size_t
         return sf_failure(sf_supply_fail(request, needed, supply, err));
 
     /* Optional pages are no use if they cannot be swapped in. */
-    size_t useful = supply < mappings ? supply : mappings;
-    *count = request->count < useful ? request->count : useful;
+    size_t useful = MIN(supply, mappings);
+    *count = MIN(request->count, useful);
     if (*count < needed)
         *count = needed;
     return SF_OK;

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -101,8 +102,8 @@ static void clip(struct sf_node *node, struct sf_range span)
     size_t kept = 0;
     for (size_t i = 0; i < node->range_count; i++) {
         struct sf_range range = node->ranges[i];
-        range.start = range.start > span.start ? range.start : span.start;
-        range.end = range.end < span.end ? range.end : span.end;
+        range.start = MAX(range.start, span.start);
+        range.end = MIN(range.end, span.end);
         if (range.start < range.end)
             node->ranges[kept++] = range;
     }

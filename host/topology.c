@@ -4,6 +4,7 @@
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/affinity.h"
 #include "base/order.h"
@@ -164,7 +165,7 @@ static size_t dies_per_socket(const struct sf_host *host, const struct sf_topolo
 {
     const size_t dies = count_of(host->hwloc, HWLOC_OBJ_DIE);
     if (dies > topology->socket_count)
-        return (dies + topology->socket_count - 1) / topology->socket_count;
+        return howmany(dies, topology->socket_count);
     /* Before Linux 5.3, each die of Cascade Lake-AP appears as a package. */
     const struct sf_processor *processor = &host->is->processor;
     return processor->model == 0x55 && strstr(processor->name, "Platinum 92") ? 2 : 1;

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/interrupt.h"
 #include "mapping/coverage.h"
@@ -285,7 +286,7 @@ static enum sf_status persevere(struct sf_campaign *campaign, job *run, size_t p
 
 static enum sf_status build(struct sf_campaign *campaign, size_t count, struct sf_error *err)
 {
-    count = count < campaign->pool.count ? count : campaign->pool.count;
+    count = MIN(count, campaign->pool.count);
     sf_mapper_expect(campaign->mapper, count);
     for (size_t i = 0; i < count; i++) {
         sf_campaign_progress(campaign, i, count);

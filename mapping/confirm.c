@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "mapping/owners.h"
 
@@ -129,7 +130,7 @@ static size_t next_test(const struct pass *pass, const uint16_t *lines, size_t c
         alike++;
     size_t tests = (alike + pass->plan->lines * 7 / 8) / pass->plan->lines;
     return sf_meter_batchable(&pass->gauge->meter, lines,
-                              tests > 1 ? (alike + tests - 1) / tests : alike);
+                              tests > 1 ? howmany(alike, tests) : alike);
 }
 
 static enum sf_status walk(struct pass *pass, uint16_t *lines, size_t count, struct sf_error *err)
@@ -200,14 +201,14 @@ enum sf_status sf_confirm_sample(struct sf_confirmer *confirmer, const uint8_t *
 {
     struct pass pass = pass_over(confirmer, map, SF_RIGOUR_STRUCTURE);
     SF_TRY(keep_plan_current(&pass, err));
-    size_t per_test = pass.plan->lines, least = per_test < LEAST_SAMPLE ? per_test : LEAST_SAMPLE;
+    size_t per_test = pass.plan->lines, least = MIN(per_test, LEAST_SAMPLE);
     double affordable = SAMPLED_LINES + SAMPLING_NS / pass.plan->ns_per_line;
     size_t wanted = (size_t)fmax((double)least, share * affordable), count = 0;
 
     /* From as few slices as fill the tests. An odd stride visits every line of the page. */
     unsigned line = (unsigned)sf_random_below(&pass.gauge->random, SF_HUGE_LINES);
     unsigned first = map[line], slices = pass.gauge->response.slices;
-    size_t tests = (wanted + per_test - 1) / per_test;
+    size_t tests = howmany(wanted, per_test);
     for (unsigned step = 0; step < SF_HUGE_LINES && count < wanted; step++) {
         if ((map[line] + slices - first) % slices < tests)
             confirmer->lines[count++] = (uint16_t)line;

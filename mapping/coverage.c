@@ -1,10 +1,12 @@
 #include "mapping/coverage.h"
 
+#include <sys/param.h>
+
 uint64_t sf_next_page(const struct sf_identity *identity, uint64_t address)
 {
     for (size_t i = 0; i < identity->range_count; i++) {
         const struct sf_range *range = &identity->ranges[i];
-        uint64_t page = address > range->start ? address : range->start;
+        uint64_t page = MAX(address, range->start);
         page = (page + SF_HUGE_BYTES - 1) / SF_HUGE_BYTES * SF_HUGE_BYTES;
         if (page + SF_HUGE_BYTES <= range->end)
             return page;

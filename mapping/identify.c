@@ -1,6 +1,7 @@
 #include "mapping/identify.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "mapping/owners.h"
 
@@ -76,8 +77,7 @@ static enum sf_status narrow(struct search *search, struct sf_error *err)
     while (search->count > 1) {
         uint16_t lines[MOST_QUESTIONS];
         uint8_t owners[MOST_QUESTIONS];
-        size_t asked =
-            choose_lines(search, wanted < MOST_QUESTIONS ? wanted : MOST_QUESTIONS, lines);
+        size_t asked = choose_lines(search, MIN(wanted, MOST_QUESTIONS), lines);
         SF_TRY(sf_owners_measure(search->gauge, lines, asked, owners, err));
         for (size_t i = 0; i < asked; i++) {
             size_t kept = 0;

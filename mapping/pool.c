@@ -1,5 +1,7 @@
 #include "mapping/pool.h"
 
+#include <sys/param.h>
+
 static size_t pieces_in(const struct sf_pages *row)
 {
     return row->count * (row->page_bytes / SF_HUGE_BYTES);
@@ -11,8 +13,8 @@ static enum sf_status add_row(struct sf_pool *pool, enum sf_page_size size, size
     const size_t pieces = sf_page_bytes(size) / SF_HUGE_BYTES;
     const struct sf_page_request request = {
         .size = size,
-        .count = (count + pieces - 1) / pieces,
-        .at_least = at_least < count ? (at_least + pieces - 1) / pieces : 0,
+        .count = howmany(count, pieces),
+        .at_least = at_least < count ? howmany(at_least, pieces) : 0,
         .node = pool->node,
         .need_physical = true,
     };

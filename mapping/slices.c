@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "mapping/atlas.h"
 #include "mapping/table.h"
@@ -218,7 +219,7 @@ enum sf_status sf_lines_in_slice(const struct sf_slices *slices, void *buffer, s
     while (line < end) {
         const uintptr_t first = line / SF_SMALL_BYTES,
                         left = (end - 1) / SF_SMALL_BYTES - first + 1;
-        const size_t count = left < BATCH_PAGES ? left : BATCH_PAGES;
+        const size_t count = MIN(left, BATCH_PAGES);
         uint64_t pages[BATCH_PAGES];
         SF_TRY(translate(slices, line, count, pages, err));
 

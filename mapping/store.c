@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -331,7 +332,7 @@ enum sf_status sf_map_read(const char *path, int slices, uint8_t map[SF_HUGE_LIN
 
     uint8_t highest = 0;
     for (size_t i = 0; i < SF_HUGE_LINES; i++)
-        highest = map[i] > highest ? map[i] : highest;
+        highest = MAX(map[i], highest);
     if (highest >= slices)
         return sf_fail(err, SF_MISMATCH, "%s names slice %u, but there are at most %d slices", path,
                        highest, slices);

@@ -1,6 +1,7 @@
 #include "sim/activity.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "sim/cpus.h"
 
@@ -54,7 +55,7 @@ static uint64_t burst_time(const struct sim *sim, unsigned socket, uint64_t ns)
     const uint64_t length = index % 2 ? 5 * MS - first : first;
     const uint64_t start = sim_draw(sim, key) % (window - length);
     const uint64_t into = ns % window > start ? ns % window - start : 0;
-    return index / 2 * 5 * MS + index % 2 * first + (into < length ? into : length);
+    return index / 2 * 5 * MS + index % 2 * first + MIN(into, length);
 }
 
 static double expected_lookups(const struct sim *sim, unsigned socket, uint64_t since_ns)

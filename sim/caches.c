@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "sim/cpus.h"
 #include "sim/pages.h"
@@ -255,7 +256,7 @@ enum sf_status sf_sim_run_caches(const struct sim *sim, const struct sf_kernel_r
     struct model model = {
         .sim = sim,
         .run = run,
-        .window = (run->bytes_per_thread < most ? run->bytes_per_thread : most) / SF_LINE_BYTES,
+        .window = MIN(run->bytes_per_thread, most) / SF_LINE_BYTES,
         .slice_count = sim->spec.sockets * sim->spec.slices,
         .l2 = { .ways = sim->design->l2.ways, .sets = run->threads * sim->design->l2.sets },
         .filter = { .ways = sim->spec.filter.ways },

@@ -1,6 +1,7 @@
 #include "sim/crew.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "sim/clock.h"
 #include "sim/cpus.h"
@@ -58,7 +59,7 @@ static uint64_t wait_for(const struct sf_crew *crew, const struct pace *pace, ui
                                           ? pace->real_start_ns + wanted
                                           : UINT64_MAX);
     const uint64_t passed = sf_monotonic_ns() - pace->real_start_ns;
-    return pace->start_ns + (passed < wanted ? passed : wanted);
+    return pace->start_ns + MIN(passed, wanted);
 }
 
 static void advance_to(void *self, uint64_t ns)

@@ -1,6 +1,7 @@
 #include "sim/kernel.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/order.h"
 #include "sim/activity.h"
@@ -53,7 +54,7 @@ static enum sf_status check_run(const struct sim *sim, const struct sf_kernel_ru
 /* The L3 is only a capacity. Half of what a filter throws out of the L2s does not reach it. */
 static uint64_t from_memory(const struct trial *trial, uint64_t misses, uint64_t refetches)
 {
-    return trial->spills ? misses : (refetches < misses ? refetches : misses) / 2;
+    return trial->spills ? misses : MIN(refetches, misses) / 2;
 }
 
 static struct sim_work work_of(const struct trial *trial, const struct sim_thread_traffic *traffic)

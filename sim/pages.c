@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #include "sim/cpus.h"
 #include "sim/registers.h"
@@ -84,7 +85,7 @@ static uint64_t take_frame(struct sim *sim, unsigned node)
 /* Finds up to `most` free 1 GiB pages, and takes them if `out` is given. */
 static size_t find_giants(struct sim *sim, unsigned node, size_t most, uint64_t *out)
 {
-    const uint64_t first = (node * sim->node_bytes + GIB - 1) / GIB;
+    const uint64_t first = howmany(node * sim->node_bytes, GIB);
     const uint64_t end = (node + 1) * sim->node_bytes / GIB;
     size_t found = 0;
     for (uint64_t n = 0; first + n < end && found < most; n++) {
@@ -155,7 +156,7 @@ static struct sim_pages *new_pages(enum sf_page_size size, size_t count, int nod
         .public = { size, sf_page_bytes(size), count, node, .fd = -1 },
         .slots = calloc(count, sizeof *pages->slots),
         .told = calloc(count, sizeof *pages->told),
-        .block_count = size == SF_PAGE_4K ? (count + USED_OF_BLOCK - 1) / USED_OF_BLOCK : 0,
+        .block_count = size == SF_PAGE_4K ? howmany(count, USED_OF_BLOCK) : 0,
         .bitmap_bytes = count * (sf_page_bytes(size) / SF_LINE_BYTES / 8),
     };
     pages->blocks = calloc(pages->block_count + 1, sizeof *pages->blocks);
@@ -186,7 +187,7 @@ enum sf_status sf_sim_get_pages(void *self, const struct sf_page_request *reques
     size_t available = count_free(sim, node, request->size, request->count);
     if (available > MOST_PAGES)
         available = MOST_PAGES;
-    const size_t count = available < request->count ? available : request->count;
+    const size_t count = MIN(available, request->count);
     const size_t needed = request->at_least && request->at_least < request->count
                               ? request->at_least
                               : request->count;

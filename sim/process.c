@@ -1,6 +1,7 @@
 #include "sim/process.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/order.h"
 #include "sim/cpus.h"
@@ -39,7 +40,7 @@ static enum sf_status cast_stand_in(const struct sim *sim, struct stand_in *out,
         if (cpu->allowed && sf_sim_online(sim, cpu->id))
             out->cpus[run->threads++] = cpu->id;
 
-    const size_t count = (run->threads * run->bytes_per_thread + SF_HUGE_BYTES - 1) / SF_HUGE_BYTES;
+    const size_t count = howmany(run->threads * run->bytes_per_thread, SF_HUGE_BYTES);
     if (count == 0 || count >= sim->node_bytes / SF_HUGE_BYTES)
         return sf_fail(err, SF_UNAVAILABLE, "the simulated machine has no room for a process");
     out->pages = (struct sim_pages){ .public = { SF_PAGE_2M, SF_HUGE_BYTES, count, .fd = -1 },

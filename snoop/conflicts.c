@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { BATCH_LINES = 512 };
 #define NO_SET SIZE_MAX
@@ -109,14 +110,14 @@ uint64_t sf_conflicts_caught(const struct sf_conflicts *conflicts, uint64_t phys
 
 size_t sf_array_page_count(const struct sf_array *array)
 {
-    return (array->offset + array->bytes + array->page_bytes - 1) / array->page_bytes;
+    return howmany(array->offset + array->bytes, array->page_bytes);
 }
 
 struct sf_range sf_array_part(const struct sf_array *array, size_t page)
 {
     uint64_t start = page == 0 ? array->offset : 0;
     uint64_t left = array->offset + array->bytes - page * array->page_bytes;
-    uint64_t end = left < array->page_bytes ? left : array->page_bytes;
+    uint64_t end = MIN(left, array->page_bytes);
     return (struct sf_range){ array->pages[page] + start, array->pages[page] + end };
 }
 

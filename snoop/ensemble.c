@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <sys/param.h>
 
 #include "base/interrupt.h"
 #include "base/parse.h"
@@ -11,11 +12,6 @@ enum { DEFAULT_TRIALS = 10, PICKING_FACTOR = 4, DRAWING_FACTOR = 16 };
 /* Other users of a shared machine want huge pages too. */
 #define DEFAULT_POOL_BYTES (UINT64_C(4) << 30)
 
-static uint64_t least(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
 static size_t pool_pages(const struct sf_ensemble *ensemble)
 {
     const struct sf_plan *plan = &ensemble->plan;
@@ -24,10 +20,10 @@ static size_t pool_pages(const struct sf_ensemble *ensemble)
         return plan->pool_bytes / sf_page_bytes(plan->page_size);
     if (plan->pool_factor || plan->pick)
         return needed * (plan->pool_factor ? plan->pool_factor : PICKING_FACTOR);
-    uint64_t draws = (plan->trials + ensemble->offset_count - 1) / ensemble->offset_count;
-    size_t wanted = least(needed * least(draws, DRAWING_FACTOR),
-                          DEFAULT_POOL_BYTES / sf_page_bytes(plan->page_size));
-    return wanted > needed ? wanted : needed;
+    uint64_t draws = howmany(plan->trials, ensemble->offset_count);
+    size_t wanted = MIN(needed * MIN(draws, DRAWING_FACTOR),
+                        DEFAULT_POOL_BYTES / sf_page_bytes(plan->page_size));
+    return MAX(wanted, needed);
 }
 
 static enum sf_status get_pool(struct sf_ensemble *ensemble, const struct sf_workload *workload,
@@ -49,7 +45,7 @@ static enum sf_status get_pool(struct sf_ensemble *ensemble, const struct sf_wor
     /* More small pages than a process may have mappings could not all be drawn. */
     struct sf_page_request request = { .size = plan->page_size, .count = wanted };
     if (!plan->pool_bytes || plan->page_size == SF_PAGE_4K)
-        request.at_least = plan->pick ? least(2 * needed, wanted) : needed;
+        request.at_least = plan->pick ? MIN(2 * needed, wanted) : needed;
     enum sf_status status =
         sf_workload_get_pages(workload, ensemble->machine, request, plan->or_transparent,
                               &ensemble->pool, &ensemble->shortage);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/array.h"
 #include "base/interrupt.h"
@@ -225,8 +226,8 @@ static uint64_t leg_ns(const struct sf_leg *leg, size_t threads)
 {
     uint64_t start = UINT64_MAX, stop = 0;
     for (size_t t = 0; t < threads; t++) {
-        start = leg->times[t].start_ns < start ? leg->times[t].start_ns : start;
-        stop = leg->times[t].stop_ns > stop ? leg->times[t].stop_ns : stop;
+        start = MIN(leg->times[t].start_ns, start);
+        stop = MAX(leg->times[t].stop_ns, stop);
     }
     return stop - start;
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "snoop/pick_window.h"
 
@@ -165,8 +166,7 @@ static enum sf_status sift_small_pages(struct picker *p, struct sf_error *err)
 static enum sf_status search_huge_pages(struct picker *p, struct sf_error *err)
 {
     struct sf_window *window = &p->window;
-    size_t tries =
-        p->yardstick->patience < window->spare_count ? p->yardstick->patience : window->spare_count;
+    size_t tries = MIN(p->yardstick->patience, window->spare_count);
     size_t patience = tries * window->count < MAX_PATIENCE ? tries * window->count : MAX_PATIENCE;
     for (size_t turn = 0, failures = 0; failures < patience && !is_clean(p) && has_time(p);
          turn++) {
@@ -200,7 +200,7 @@ static enum sf_status pick_window(struct picker *p, struct sf_error *err)
 static enum sf_status survey(struct picker *p, size_t windows, double *gb_per_s,
                              double *eviction_rate, struct sf_error *err)
 {
-    size_t sample = windows < MAX_REPORTED_WINDOWS ? windows : MAX_REPORTED_WINDOWS;
+    size_t sample = MIN(windows, MAX_REPORTED_WINDOWS);
     double seconds_per_gb = 0, evictions = 0;
     for (size_t i = 0; i < sample; i++) {
         struct sf_trial best = { 0 }, trial;

@@ -1,5 +1,6 @@
 /* Fills the window slot by slot, each time with a page that the models still have room for. */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "snoop/conflicts.h"
 #include "snoop/pick_window.h"
@@ -18,11 +19,6 @@ struct proposer {
     struct sf_conflicts filter; /* `lines` is NULL if there is no model */
 };
 
-static size_t divide_up(uint64_t a, uint64_t b)
-{
-    return (a + b - 1) / b;
-}
-
 /* Huge pages cover all sets evenly, and so have one colour. */
 static struct colours colours_for(const struct sf_window *window)
 {
@@ -30,8 +26,8 @@ static struct colours colours_for(const struct sf_window *window)
     size_t page_bytes = window->pool->page_bytes;
     size_t count = topology->l2_ways ? topology->l2_bytes / topology->l2_ways / page_bytes : 0;
     struct colours colours = { .count = count ? count : 1 };
-    colours.span = divide_up(window->workload->bytes_per_thread, page_bytes);
-    colours.quota = divide_up(colours.span, colours.count);
+    colours.span = howmany(window->workload->bytes_per_thread, page_bytes);
+    colours.quota = howmany(colours.span, colours.count);
     colours.held = calloc(colours.count, sizeof *colours.held);
     return colours;
 }
@@ -80,7 +76,7 @@ static enum sf_status fill(struct proposer *p, struct sf_error *err)
     for (size_t i = 0; i < window->count; i++) {
         size_t slot = window->first + i;
         uint64_t left = sf_workload_bytes(window->workload) - i * page_bytes;
-        uint64_t bytes = left < page_bytes ? left : page_bytes;
+        uint64_t bytes = MIN(left, page_bytes);
         if (i >= p->colours.span)
             --*held_like(p, slot - p->colours.span);
 

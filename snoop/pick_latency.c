@@ -1,5 +1,7 @@
 /* A page is slow to read again after the rest of its part if, and only if, they overfill its L2
  * sets. So each slow page gives way to a spare one that is quick in its place. */
+#include <sys/param.h>
+
 #include "base/interrupt.h"
 #include "snoop/pick_window.h"
 
@@ -23,8 +25,8 @@ static uint64_t median_ticks(const struct sf_window *window, struct sf_reload re
     for (int i = 0; i < READINGS; i++) {
         uint64_t ticks = sf_machine_time_reload(window->platform->machine, window->pool, reload);
         sum += ticks;
-        least = ticks < least ? ticks : least;
-        most = ticks > most ? ticks : most;
+        least = MIN(ticks, least);
+        most = MAX(ticks, most);
     }
     return sum - least - most;
 }

@@ -1,6 +1,7 @@
 #include "snoop/pick_pool.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "mapping/slices.h"
 #include "snoop/pick.h"
@@ -10,11 +11,6 @@ enum { WINDOWS_WITH_OWN_SPARES = 8 };
 /* More would take minutes, and then run out of mappings. */
 enum { MAX_SMALL_PAGES_MIB = 192 };
 
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 static enum sf_status get_pages(struct sf_machine *machine, const struct sf_workload *workload,
                                 const struct sf_pool_request *request, struct sf_pages **out,
                                 size_t *windows, struct sf_error *err)
@@ -22,17 +18,17 @@ static enum sf_status get_pages(struct sf_machine *machine, const struct sf_work
     size_t page_bytes = sf_page_bytes(request->page_size);
     size_t window = sf_pick_window_pages(workload, page_bytes);
     *windows = (request->bytes - 1) / (window * page_bytes) + 1;
-    size_t spares = (request->factor - 1) * least(*windows, WINDOWS_WITH_OWN_SPARES) * window;
+    size_t spares = (request->factor - 1) * MIN(*windows, WINDOWS_WITH_OWN_SPARES) * window;
     struct sf_page_request pages = {
         .size = request->page_size,
         .count = *windows * window + spares,
-        .at_least = (request->or_less ? 1 : *windows) * window + least(spares, window),
+        .at_least = (request->or_less ? 1 : *windows) * window + MIN(spares, window),
         .inheritable = request->inheritable,
     };
     SF_TRY(sf_workload_get_pages(workload, machine, pages, request->or_transparent, out, err));
     size_t had = (*out)->count;
     if (request->or_less)
-        *windows = least(*windows, (had - least(spares, had / 2)) / window);
+        *windows = MIN(*windows, (had - MIN(spares, had / 2)) / window);
     return SF_OK;
 }
 

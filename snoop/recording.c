@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 
 #include "base/array.h"
 #include "base/parse.h"
@@ -230,8 +231,8 @@ static enum sf_status add_leg(struct builder *b, const json_t *trial, struct sf_
         if (json_unpack(json_array_get(threads, t), "[II!]", &start, &stop) != 0 || start < 0 ||
             (stop < start && !(b->flags & SF_FLAG_MOVED)))
             return sf_dump_fault(&b->reader, err, "thread %zu has no [start_ns, stop_ns]", t);
-        first = start < first ? start : first;
-        last = stop > last ? stop : last;
+        first = MIN(start, first);
+        last = MAX(stop, last);
     }
     uint64_t passes = b->passes;
     if (json_object_get(trial, "passes"))

@@ -1,6 +1,7 @@
 /* sfmap build: a map for each of a number of pages. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "tools/sfmap/sfmap.h"
 
@@ -30,9 +31,9 @@ static size_t share_of(size_t left, size_t nodes)
 {
     const size_t unit = sf_page_bytes(sfmap.campaign.page_size) / SF_HUGE_BYTES;
     if (!sfmap.pages)
-        return unit > DEFAULT_PAGES ? unit : DEFAULT_PAGES;
+        return MAX(unit, DEFAULT_PAGES);
     const size_t share = (left + unit * nodes - 1) / (unit * nodes) * unit;
-    return share < left ? share : left;
+    return MIN(share, left);
 }
 
 static enum sf_status build_node(struct sf_platform *platform, int node, size_t pages,

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/caller.h"
 #include "base/file.h"
@@ -52,7 +53,7 @@ static enum sf_status find_range(struct group *group, struct sf_error *err)
                            "node %d's hash is not linear in the address, so it has no table",
                            identity->node);
         group->unknown_bits |= coverage.unknown_bits;
-        unproven = coverage.first_unproven < unproven ? coverage.first_unproven : unproven;
+        unproven = MIN(coverage.first_unproven, unproven);
         first = sf_next_page(identity, 0) < first ? sf_next_page(identity, 0) : first;
         if (sf_highest_bit(identity) > group->highest_bit)
             group->highest_bit = sf_highest_bit(identity);
@@ -105,9 +106,8 @@ static json_t *describe(const struct group *group, const char *path)
         json_array_append_new(nodes, json_integer(identity->node));
         for (size_t j = 0; j < identity->range_count && identity->ranges[j].start < limit; j++) {
             const struct sf_range range = identity->ranges[j];
-            json_array_append_new(
-                ranges, json_pack("[oo]", sf_json_address(range.start),
-                                  sf_json_address(range.end < limit ? range.end : limit)));
+            json_array_append_new(ranges, json_pack("[oo]", sf_json_address(range.start),
+                                                    sf_json_address(MIN(range.end, limit))));
         }
     }
     return json_pack("{so so si so so}", "path", sf_json_text(path), "nodes", nodes, "highest_bit",

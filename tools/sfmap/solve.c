@@ -1,6 +1,7 @@
 /* sfmap solve: each node's hash, with no maps. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "tools/sfmap/sfmap.h"
 
@@ -30,7 +31,7 @@ enum sf_status sfmap_solve_nodes(sfmap_sequel *then, void *context, json_t *summ
     for (size_t i = 0; i < count && status == SF_OK; i++) {
         struct sf_campaign campaign;
         status = sf_campaign_open(&campaign, platform, nodes[i], &sfmap.campaign,
-                                  limit < FIRST_PAGES ? limit : FIRST_PAGES, 1, NULL, err);
+                                  MIN(limit, FIRST_PAGES), 1, NULL, err);
         if (status == SF_OK)
             status = sf_campaign_solve(&campaign, limit, err);
         if (status == SF_OK && then)

@@ -1,5 +1,6 @@
 #include <math.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "base/parse.h"
 #include "report/json.h"
@@ -52,7 +53,7 @@ static double imbalance(const uint64_t *lines, int slices)
 {
     uint64_t most = 0, total = 0, used = 0;
     for (int i = 0; i < slices; i++) {
-        most = lines[i] > most ? lines[i] : most;
+        most = MAX(lines[i], most);
         total += lines[i];
         used += lines[i] > 0;
     }
@@ -141,7 +142,7 @@ void sfmap_print_hash(const json_t *node)
 enum sf_status sfmap_print_lines(const json_t *node, struct sf_error *err)
 {
     const json_t *lines = json_object_get(node, "lines_per_slice");
-    const size_t count = json_array_size(lines), rows = (count + SLICES_A_ROW - 1) / SLICES_A_ROW;
+    const size_t count = json_array_size(lines), rows = howmany(count, SLICES_A_ROW);
     if (!count)
         return SF_OK;
     printf("Balance the fullest slice has %.2f%% more lines than the mean\n\n",

@@ -1,6 +1,7 @@
 /* sfmap verify: the store against the machine. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "mapping/audit.h"
 #include "tools/sfmap/sfmap.h"
@@ -27,8 +28,8 @@ static enum sf_status verify_node(struct sf_platform *platform, const struct sf_
     struct sf_addresses maps;
     SF_TRY(sf_store_list(store, &maps, err));
     free(maps.pages);
-    size_t pages = maps.count < FEWEST_PAGES ? FEWEST_PAGES : maps.count;
-    pages = sfmap.pages ? sfmap.pages : pages < MOST_PAGES ? pages : MOST_PAGES;
+    size_t pages = MAX(maps.count, FEWEST_PAGES);
+    pages = sfmap.pages ? sfmap.pages : MIN(pages, MOST_PAGES);
 
     struct sf_campaign campaign;
     enum sf_status status = sf_campaign_open(&campaign, platform, store->identity.node,

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/alarm.h"
 #include "base/order.h"
@@ -74,7 +75,7 @@ static void *watch_pages(void *argument)
         look(child);
         const uint64_t rest = (sf_thread_cpu_ns() - before) * REST_FOR_EACH_NS;
         const uint64_t now = sf_monotonic_ns(), share = (now - child->start_ns) / 4;
-        due = now + (rest > share ? rest : share);
+        due = now + MAX(rest, share);
     }
 }
 

@@ -4,6 +4,7 @@
 #include "tools/sfstat/sampler.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define STOPPING (UINT64_C(1) << 63)
 #define NO_READER SIZE_MAX
@@ -135,7 +136,7 @@ static uint64_t nap(const struct team *team, uint64_t late_ns)
 {
     const uint64_t longest = team->sampler->schedule.interval_ns / 2;
     uint64_t ns = late_ns / 2 < longest ? late_ns / 2 : longest;
-    return ns < SHORTEST_NAP_NS ? SHORTEST_NAP_NS : ns > LONGEST_NAP_NS ? LONGEST_NAP_NS : ns;
+    return ns < SHORTEST_NAP_NS ? SHORTEST_NAP_NS : MIN(ns, LONGEST_NAP_NS);
 }
 
 /* 0 if the member's next step can begin; otherwise when to look again. */

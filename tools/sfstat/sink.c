@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -67,7 +68,7 @@ static enum sf_status write_in_pieces(const struct sink *sink, const char *data,
                                       struct sf_error *err)
 {
     for (size_t piece; left > 0; data += piece, left -= piece) {
-        piece = left < PIPE_BUF ? left : PIPE_BUF;
+        piece = MIN(left, PIPE_BUF);
         const char *row_end = memrchr(data, '\n', piece);
         if (row_end)
             piece = row_end + 1 - data;

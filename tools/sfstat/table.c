@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "tools/sfstat/format.h"
 
@@ -10,7 +11,7 @@ enum { TIME_WIDTH = 10, COUNT_WIDTH = 13, FIGURE_WIDTH = 8, FINE_BELOW_NS = 10 *
 static unsigned width_for(const char *title, unsigned least)
 {
     const unsigned length = strlen(title);
-    return length > least ? length : least;
+    return MAX(length, least);
 }
 
 static unsigned label_width(const struct block *block)

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/order.h"
 
@@ -183,7 +184,7 @@ void view_sum(const struct block *block, const struct row *row, const struct amo
             places++;
             out->ns += amount->ns;
             out->tsc += amount->tsc;
-            out->end_ns = amount->end_ns > out->end_ns ? amount->end_ns : out->end_ns;
+            out->end_ns = MAX(amount->end_ns, out->end_ns);
         }
         if (event->role != SF_ROLE_NONE)
             sf_tally_add(&tally, event->role, amount->count, cell->scale, amount->ns);

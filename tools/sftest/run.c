@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/caller.h"
@@ -165,7 +166,7 @@ static enum sf_status map_ledger(struct launch *launch, struct sf_shared_file *f
 static uint64_t large_bytes(const struct sf_pages *pool)
 {
     uint64_t quarter = pool->page_bytes / 4;
-    return min_bytes ? min_bytes : quarter > LEAST_LARGE_BYTES ? quarter : LEAST_LARGE_BYTES;
+    return min_bytes ? min_bytes : MAX(quarter, LEAST_LARGE_BYTES);
 }
 
 static enum sf_status write_ledger(struct launch *launch, struct sf_shared_file *file,

@@ -1,6 +1,7 @@
 /* The setup and the ensemble as text. */
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/parse.h"
 #include "report/table.h"
@@ -108,7 +109,7 @@ static enum sf_status fill_histogram(const struct sides *sides, struct histogram
                      h->bin_count);
         free(values);
         for (size_t i = 0; i < h->bin_count; i++)
-            h->tallest = h->bins[s][i] > h->tallest ? h->bins[s][i] : h->tallest;
+            h->tallest = MAX(h->bins[s][i], h->tallest);
     }
     return SF_OK;
 }
