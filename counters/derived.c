@@ -59,21 +59,11 @@ double sf_figure(const struct sf_tally *tally, enum sf_figure figure)
     case SF_FIGURE_GHZ: /* reference cycles tick at the TSC's rate */
         return ratio(tally->amount[needs[0]], ratio(tally->amount[needs[1]] * 1e9, tally->tsc_hz));
     case SF_FIGURE_MEMORY_GB_PER_S:
-        return sf_gb_per_s((rate + tally->per_second[needs[1]]) * SF_LINE_BYTES, SF_NS_PER_S);
+        return (rate + tally->per_second[needs[1]]) * SF_LINE_BYTES / 1e9;
     case SF_FIGURE_READ_GB_PER_S:
     case SF_FIGURE_WRITE_GB_PER_S: /* a CAS moves one line */
-        return sf_gb_per_s(rate * SF_LINE_BYTES, SF_NS_PER_S);
+        return rate * SF_LINE_BYTES / 1e9;
     default:
         return rate;
     }
-}
-
-double sf_tally_per_line(const struct sf_tally *tally, enum sf_role role, double bytes)
-{
-    return tally->counted[role] ? ratio(tally->amount[role], bytes / SF_LINE_BYTES) : NAN;
-}
-
-double sf_gb_per_s(double bytes, uint64_t ns)
-{
-    return ratio(bytes, ns);
 }

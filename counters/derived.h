@@ -32,8 +32,5 @@ enum sf_role sf_figure_role(enum sf_figure figure); /* the one that it is chiefl
 /* Whether the tally has the roles that the figure needs. */
 bool sf_figure_counted(const struct sf_tally *tally, enum sf_figure figure);
 
-/* Each of these is NaN if what it needs was not counted, or if it would divide by zero. */
+/* NaN if what it needs was not counted, or if it would divide by zero. */
 double sf_figure(const struct sf_tally *tally, enum sf_figure figure);
-/* How often `role` happened for each cache line of `bytes`: the eviction rate, for one. */
-double sf_tally_per_line(const struct sf_tally *tally, enum sf_role role, double bytes);
-double sf_gb_per_s(double bytes, uint64_t ns); /* a GB is 10^9 bytes */

@@ -21,7 +21,6 @@ enum sf_prerequisite {
     SF_NEED_PERF_CPU_WIDE, /* perf_event for a whole CPU or socket */
     SF_NEED_FRAME_NUMBERS, /* physical addresses in pagemap */
     SF_NEED_HUGE_PAGES,    /* a free 2 MiB hugetlb page */
-    SF_PREREQUISITE_COUNT,
 };
 
 enum sf_msr_driver { SF_MSR_DIRECT, SF_MSR_SAFE };

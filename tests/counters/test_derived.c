@@ -40,10 +40,8 @@ static void what_was_not_counted_is_never_zero(void **state)
     struct sf_tally tally = { 0 };
     for (enum sf_figure figure = 0; figure < SF_FIGURE_COUNT; figure++)
         assert_true(isnan(sf_figure(&tally, figure)));
-    assert_true(isnan(sf_tally_per_line(&tally, SF_ROLE_SF_EVICTIONS, 6400)));
     sf_tally_add(&tally, SF_ROLE_SF_EVICTIONS, 25, 0, 0);
     assert_true(isnan(sf_figure(&tally, SF_FIGURE_EVICTIONS_PER_S)));
-    assert_float_equal(sf_tally_per_line(&tally, SF_ROLE_SF_EVICTIONS, 6400), 0.25, 1e-9);
 }
 
 int main(void)
