@@ -30,7 +30,7 @@ static enum sf_status read_line(struct sf_dump_reader *reader, struct sf_error *
     reader->line_number++;
     for (int c; (c = getc_unlocked(reader->file)) != EOF && c != '\n';) {
         if (c == '\0')
-            return sf_dump_fault(reader, err, "this is binary or UTF-16, and a dump is UTF-8 text");
+            return sf_dump_fault(reader, err, "this is binary, compressed or UTF-16, not UTF-8");
         chunk[used++] = (char)c;
         if (used == sizeof chunk) {
             sf_text_add(&reader->line, chunk, used);
