@@ -4,6 +4,7 @@
 
 #include "fuzz/target.h"
 #include "mapping/hash_json.h"
+#include "mapping/map_file.h"
 #include "mapping/sealed.h"
 #include "mapping/store.h"
 

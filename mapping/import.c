@@ -14,6 +14,7 @@
 #include "base/interrupt.h"
 #include "base/parse.h"
 #include "mapping/coverage.h"
+#include "mapping/map_file.h"
 
 enum { MAX_NOTES = 10 };
 

@@ -1,30 +1,25 @@
 #include "mapping/store.h"
 
 #include <ctype.h>
-#include <dirent.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-#include <sys/param.h>
-#include <sys/stat.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "base/array.h"
 #include "base/file.h"
 #include "base/order.h"
 #include "base/parse.h"
 #include "mapping/hash_json.h"
+#include "mapping/map_file.h"
 #include "mapping/sealed.h"
+#include "mapping/store_file.h"
 #include "report/json.h"
 
 #define IDENTITY "identity.json"
 #define HASH "hash.json"
 #define SIGNATURE "checked-on-"
-#define SET_ASIDE "set-aside"
 /* While this file exists the folder counts as empty, and the next writer finishes emptying it. */
 #define CONDEMNED "being-set-aside"
 
@@ -74,120 +69,6 @@ struct sf_name sf_model_name(const struct sf_identity *identity)
     return name;
 }
 
-bool sf_map_name_parse(const char *name, uint64_t *page)
-{
-    char address[24];
-    size_t length = strlen(name), frame = strlen("PADDR_.map");
-    if (length <= frame || length - frame >= sizeof address ||
-        strncasecmp(name, "PADDR_", strlen("PADDR_")) != 0 ||
-        strcasecmp(name + length - strlen(".map"), ".map") != 0)
-        return false;
-    snprintf(address, sizeof address, "%.*s", (int)(length - frame), name + strlen("PADDR_"));
-    return sf_parse_hex(address, page, NULL) == SF_OK;
-}
-
-/* ---- The folder's files, with the rights that its location calls for. ---- */
-
-static enum sf_status path_of(const struct sf_store *store, const char *name,
-                              char path[static PATH_MAX], struct sf_error *err)
-{
-    return sf_path(path, err, "%s/%s", store->folder.path, name);
-}
-
-static bool has(const struct sf_store *store, const char *name, struct stat *facts)
-{
-    char path[PATH_MAX];
-    sf_location_enter(&store->folder);
-    bool found = path_of(store, name, path, NULL) == SF_OK &&
-                 stat(path, facts ? facts : &(struct stat){ 0 }) == 0;
-    sf_location_leave(&store->folder);
-    return found;
-}
-
-static enum sf_status write_bytes(const struct sf_store *store, const char *name, const void *data,
-                                  size_t length, struct sf_error *err)
-{
-    char path[PATH_MAX];
-    SF_TRY(path_of(store, name, path, err));
-    sf_location_enter(&store->folder);
-    enum sf_status status = sf_file_replace(path, data, length, err);
-    sf_location_leave(&store->folder);
-    return status;
-}
-
-/* Releases `object`. */
-static enum sf_status write_json(const struct sf_store *store, const char *name, json_t *object,
-                                 struct sf_error *err)
-{
-    char path[PATH_MAX];
-    enum sf_status status = path_of(store, name, path, err);
-    if (status == SF_OK && json_object_set_new(object, "tag", sf_json_address(store->tag)) != 0)
-        status = sf_fail_memory(err);
-    sf_location_enter(&store->folder);
-    if (status == SF_OK)
-        status = sf_sealed_write(path, json_incref(object), err);
-    sf_location_leave(&store->folder);
-    json_decref(object);
-    return status;
-}
-
-static enum sf_status read_json(const struct sf_store *store, const char *name, json_t **out,
-                                struct sf_error *err)
-{
-    char path[PATH_MAX];
-    SF_TRY(path_of(store, name, path, err));
-    sf_location_enter(&store->folder);
-    enum sf_status status = sf_sealed_read(path, out, err);
-    sf_location_leave(&store->folder);
-    return status;
-}
-
-static bool says(const json_t *object, const char *key, uint64_t expected)
-{
-    uint64_t value;
-    return sf_json_read_address(json_object_get(object, key), &value) && value == expected;
-}
-
-/* Renames a file, or removes it if `to` is NULL. Another run may have got there first. */
-static enum sf_status move(const struct sf_store *store, const char *name, const char *to,
-                           struct sf_error *err)
-{
-    char from[PATH_MAX], aside[PATH_MAX], target[PATH_MAX];
-    SF_TRY(path_of(store, name, from, err));
-    SF_TRY(path_of(store, SET_ASIDE, aside, err));
-    SF_TRY(sf_path(target, err, "%s/%s", aside, to ? to : ""));
-
-    sf_location_enter(&store->folder);
-    enum sf_status status = to ? sf_make_folders(aside, err) : SF_OK;
-    if (status == SF_OK && (to ? rename(from, target) : unlink(from)) != 0 && errno != ENOENT)
-        status = sf_fail_errno(err, "cannot set aside %s", from);
-    sf_location_leave(&store->folder);
-    return status;
-}
-
-typedef enum sf_status visitor(const struct sf_store *store, const char *name, void *context,
-                               struct sf_error *err);
-
-static enum sf_status each_file(const struct sf_store *store, visitor *visit, void *context,
-                                struct sf_error *err)
-{
-    struct dirent **entries;
-    sf_location_enter(&store->folder);
-    int count = scandir(store->folder.path, &entries, NULL, NULL);
-    enum sf_status status =
-        count < 0 ? sf_fail_errno(err, "cannot read %s", store->folder.path) : SF_OK;
-    sf_location_leave(&store->folder);
-    SF_TRY(status);
-
-    for (int i = 0; i < count; i++) {
-        if (status == SF_OK)
-            status = visit(store, entries[i]->d_name, context, err);
-        free(entries[i]);
-    }
-    free(entries);
-    return status;
-}
-
 /* ---- Finding and making folders. ---- */
 
 static uint32_t tag_of(const struct sf_identity *identity)
@@ -213,7 +94,7 @@ static enum sf_status choose(const struct sf_location *root, const struct sf_ide
     struct sf_identity own = *identity;
     snprintf(own.host, sizeof own.host, "%s", host);
     SF_TRY(place(root, &own, out, err));
-    return has(out, ".", NULL) ? SF_OK : place(root, identity, out, err);
+    return sf_store_file_has(out, ".", NULL) ? SF_OK : place(root, identity, out, err);
 }
 
 enum sf_status sf_store_open(const struct sf_location *folder, struct sf_store *out,
@@ -221,7 +102,7 @@ enum sf_status sf_store_open(const struct sf_location *folder, struct sf_store *
 {
     json_t *json;
     out->folder = *folder;
-    SF_TRY(read_json(out, IDENTITY, &json, err));
+    SF_TRY(sf_store_file_read_json(out, IDENTITY, &json, err));
     bool understood = sf_identity_from_json(json, &out->identity);
     json_decref(json);
     if (!understood)
@@ -252,9 +133,10 @@ static enum sf_status remove_if_abandoned(const struct sf_store *store, const ch
 {
     (void)context, (void)err;
     struct stat facts;
-    if (sf_starts_with(name, ".tmp-") && has(store, name, &facts) &&
+    if (sf_starts_with(name, ".tmp-") && sf_store_file_has(store, name, &facts) &&
         time(NULL) - facts.st_mtime > ABANDONED_SECONDS)
-        move(store, name, NULL, NULL); /* it may be another user's, and does no harm */
+        sf_store_file_move(store, name, NULL,
+                           NULL); /* it may be another user's, and does no harm */
     return SF_OK;
 }
 
@@ -271,13 +153,19 @@ enum sf_status sf_store_create(const struct sf_location *root, const struct sf_i
     status = check_identity(out, err);
     if (status != SF_OK && status != SF_UNAVAILABLE && status != SF_MISMATCH)
         return status;
-    SF_TRY(write_json(out, IDENTITY, sf_identity_to_json(&out->identity), err));
-    if (has(out, CONDEMNED, NULL))
+    SF_TRY(sf_store_file_write_json(out, IDENTITY, sf_identity_to_json(&out->identity), err));
+    if (sf_store_file_has(out, CONDEMNED, NULL))
         SF_TRY(sf_store_set_aside_all(out, err));
-    return each_file(out, remove_if_abandoned, NULL, err);
+    return sf_store_file_each(out, remove_if_abandoned, NULL, err);
 }
 
 /* ---- Maps. ---- */
+
+static bool says(const json_t *object, const char *key, uint64_t expected)
+{
+    uint64_t value;
+    return sf_json_read_address(json_object_get(object, key), &value) && value == expected;
+}
 
 static bool is_map(const char *name, uint64_t *page)
 {
@@ -305,8 +193,9 @@ enum sf_status sf_store_list(const struct sf_store *store, struct sf_addresses *
                              struct sf_error *err)
 {
     *out = (struct sf_addresses){ 0 };
-    enum sf_status status =
-        has(store, CONDEMNED, NULL) ? SF_OK : each_file(store, add_if_map, out, err);
+    enum sf_status status = sf_store_file_has(store, CONDEMNED, NULL)
+                                ? SF_OK
+                                : sf_store_file_each(store, add_if_map, out, err);
     if (status != SF_OK) {
         free(out->pages);
         *out = (struct sf_addresses){ 0 };
@@ -316,41 +205,18 @@ enum sf_status sf_store_list(const struct sf_store *store, struct sf_addresses *
     return status;
 }
 
-enum sf_status sf_map_read(const char *path, int slices, uint8_t map[SF_HUGE_LINES],
-                           struct sf_error *err)
-{
-    char *data = NULL;
-    size_t length = 0;
-    enum sf_status status = sf_file_read(path, SF_HUGE_LINES, &data, &length, err);
-    if (status != SF_OK && status != SF_INVALID)
-        return status;
-    if (length == SF_HUGE_LINES)
-        memcpy(map, data, length);
-    free(data);
-    if (length != SF_HUGE_LINES)
-        return sf_fail(err, SF_MISMATCH, "%s is not %d bytes long", path, SF_HUGE_LINES);
-
-    uint8_t highest = 0;
-    for (size_t i = 0; i < SF_HUGE_LINES; i++)
-        highest = MAX(map[i], highest);
-    if (highest >= slices)
-        return sf_fail(err, SF_MISMATCH, "%s names slice %u, but there are at most %d slices", path,
-                       highest, slices);
-    return SF_OK;
-}
-
 enum sf_status sf_store_get(const struct sf_store *store, uint64_t page, uint8_t map[SF_HUGE_LINES],
                             enum sf_origin *origin, struct sf_error *err)
 {
     char path[PATH_MAX];
-    SF_TRY(path_of(store, map_name(page).text, path, err));
+    SF_TRY(sf_store_file_path(store, map_name(page).text, path, err));
     sf_location_enter(&store->folder);
     enum sf_status status = sf_map_read(path, store->identity.slices, map, err);
     sf_location_leave(&store->folder);
     SF_TRY(status);
 
     json_t *record;
-    status = read_json(store, record_name(page).text, &record, err);
+    status = sf_store_file_read_json(store, record_name(page).text, &record, err);
     if (status == SF_UNAVAILABLE)
         return sf_fail(err, SF_MISMATCH, "%s has no record of its checksum", path);
     SF_TRY(status);
@@ -377,8 +243,8 @@ enum sf_status sf_store_put(const struct sf_store *store, uint64_t page,
     json_t *record =
         json_pack("{so so ss}", "page", sf_json_address(page), "crc32",
                   sf_json_address(sf_checksum(map, SF_HUGE_LINES)), "origin", origins[origin]);
-    SF_TRY(write_json(store, record_name(page).text, record, err));
-    return write_bytes(store, map_name(page).text, map, SF_HUGE_LINES, err);
+    SF_TRY(sf_store_file_write_json(store, record_name(page).text, record, err));
+    return sf_store_file_write(store, map_name(page).text, map, SF_HUGE_LINES, err);
 }
 
 /* ---- The hash. ---- */
@@ -388,8 +254,9 @@ enum sf_status sf_store_get_hash(const struct sf_store *store, struct sf_hash *o
 {
     *out = (struct sf_hash){ 0 };
     json_t *json;
-    enum sf_status status =
-        has(store, CONDEMNED, NULL) ? SF_UNAVAILABLE : read_json(store, HASH, &json, err);
+    enum sf_status status = sf_store_file_has(store, CONDEMNED, NULL)
+                                ? SF_UNAVAILABLE
+                                : sf_store_file_read_json(store, HASH, &json, err);
     if (status != SF_OK)
         return status == SF_UNAVAILABLE ? SF_OK : status;
     status = says(json, "tag", store->tag)
@@ -404,20 +271,20 @@ enum sf_status sf_store_get_hash(const struct sf_store *store, struct sf_hash *o
 enum sf_status sf_store_put_hash(const struct sf_store *store, const struct sf_hash *hash,
                                  struct sf_error *err)
 {
-    return write_json(store, HASH, sf_hash_to_json(hash), err);
+    return sf_store_file_write_json(store, HASH, sf_hash_to_json(hash), err);
 }
 
 /* ---- Setting aside. ---- */
 
 enum sf_status sf_store_set_aside(const struct sf_store *store, uint64_t page, struct sf_error *err)
 {
-    SF_TRY(move(store, map_name(page).text, page_name("", page, ".wrong").text, err));
-    return move(store, record_name(page).text, NULL, err);
+    SF_TRY(sf_store_file_move(store, map_name(page).text, page_name("", page, ".wrong").text, err));
+    return sf_store_file_move(store, record_name(page).text, NULL, err);
 }
 
 enum sf_status sf_store_set_aside_hash(const struct sf_store *store, struct sf_error *err)
 {
-    return move(store, HASH, "hash.wrong", err);
+    return sf_store_file_move(store, HASH, "hash.wrong", err);
 }
 
 static enum sf_status set_aside_file(const struct sf_store *store, const char *name, void *context,
@@ -427,27 +294,27 @@ static enum sf_status set_aside_file(const struct sf_store *store, const char *n
     uint64_t page;
     if (is_map(name, &page))
         return sf_store_set_aside(store, page, err);
-    return sf_starts_with(name, SIGNATURE) ? move(store, name, NULL, err) : SF_OK;
+    return sf_starts_with(name, SIGNATURE) ? sf_store_file_move(store, name, NULL, err) : SF_OK;
 }
 
 enum sf_status sf_store_set_aside_all(const struct sf_store *store, struct sf_error *err)
 {
-    SF_TRY(write_bytes(store, CONDEMNED, "", 0, err));
+    SF_TRY(sf_store_file_write(store, CONDEMNED, "", 0, err));
     SF_TRY(sf_store_set_aside_hash(store, err));
-    SF_TRY(each_file(store, set_aside_file, NULL, err));
-    return move(store, CONDEMNED, NULL, err);
+    SF_TRY(sf_store_file_each(store, set_aside_file, NULL, err));
+    return sf_store_file_move(store, CONDEMNED, NULL, err);
 }
 
 /* ---- Signatures. ---- */
 
 enum sf_status sf_store_sign(const struct sf_store *store, const char *host, struct sf_error *err)
 {
-    return write_bytes(store, safe_name(SIGNATURE, host).text, "", 0, err);
+    return sf_store_file_write(store, safe_name(SIGNATURE, host).text, "", 0, err);
 }
 
 bool sf_store_signed_by(const struct sf_store *store, const char *host)
 {
-    return has(store, safe_name(SIGNATURE, host).text, NULL);
+    return sf_store_file_has(store, safe_name(SIGNATURE, host).text, NULL);
 }
 
 static enum sf_status note_signature(const struct sf_store *store, const char *name, void *found,
@@ -461,6 +328,6 @@ static enum sf_status note_signature(const struct sf_store *store, const char *n
 bool sf_store_is_foreign(const struct sf_store *store, const char *host)
 {
     bool found = false;
-    each_file(store, note_signature, &found, NULL);
+    sf_store_file_each(store, note_signature, &found, NULL);
     return found && !store->identity.host[0] && !sf_store_signed_by(store, host);
 }

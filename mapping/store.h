@@ -66,11 +66,5 @@ bool sf_store_signed_by(const struct sf_store *store, const char *host);
 /* Have other hosts signed it, and this one never? */
 bool sf_store_is_foreign(const struct sf_store *store, const char *host);
 
-/* Reads the name of a map file, with or without 0x, in any letter case. */
-bool sf_map_name_parse(const char *name, uint64_t *page);
-/* Reads any map file. SF_MISMATCH unless it has the right length and only slices that exist. */
-enum sf_status sf_map_read(const char *path, int slices, uint8_t map[SF_HUGE_LINES],
-                           struct sf_error *err);
-
 /* In an ascending list; NULL if it is not there. */
 const uint64_t *sf_addresses_find(const struct sf_addresses *list, uint64_t page);
