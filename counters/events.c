@@ -9,27 +9,18 @@
 #include "base/file.h"
 #include "base/parse.h"
 #include "counters/builtin.h"
+#include "counters/cpustat.h"
 #include "counters/event_spec.h"
 #include "counters/fields.h"
 #include "counters/spelling.h"
 
-enum { MAX_LIST_BYTES = 64 << 10, MAX_ATTRIBUTES = 64, EVERY_COUNTER = -1 };
-
-/* One of cpustat's: sys, nouser1, umask0=3. */
-struct attribute {
-    char name[16];
-    int counter;
-    uint64_t value;
-};
+enum { MAX_LIST_BYTES = 64 << 10 };
 
 struct parser {
     const struct sf_catalog *catalog;
     struct sf_event_set set;
-    int counters[SF_MAX_SET_EVENTS];  /* the N of each event's picN=, or EVERY_COUNTER */
     size_t wholes[SF_MAX_SET_EVENTS]; /* the first of the events that its name stood for */
-    struct attribute attributes[MAX_ATTRIBUTES];
-    size_t attribute_count;
-    bool cpustat_style;
+    struct sf_cpustat cpustat;
 };
 
 const char *sf_role_name(enum sf_role role)
@@ -43,6 +34,14 @@ const char *sf_role_name(enum sf_role role)
         [SF_ROLE_PACKAGE_ENERGY] = "package_energy", [SF_ROLE_DRAM_ENERGY] = "dram_energy",
     };
     return names[role];
+}
+
+void sf_event_keep_mode(struct sf_event *event, bool user)
+{
+    size_t used = strlen(event->name);
+    snprintf(event->name + used, sizeof event->name - used, user ? ":u" : ":k");
+    event->user = event->perf.exclude_kernel = user;
+    event->kernel = event->perf.exclude_user = !user;
 }
 
 void sf_event_set_free(struct sf_event_set *set)
@@ -60,7 +59,7 @@ static enum sf_status add_events(struct parser *parser, char *text, int counter,
     const size_t first = parser->set.count;
     SF_TRY(sf_event_spec_parse(parser->catalog, text, counter, &parser->set, err));
     for (size_t i = first; i < parser->set.count; i++) {
-        parser->counters[i] = counter;
+        parser->cpustat.counters[i] = counter;
         parser->wholes[i] = first;
     }
     return SF_OK;
@@ -106,7 +105,7 @@ static enum sf_status add_preset(struct parser *parser, const struct sf_preset *
     for (char name[SF_NAME_BYTES]; sf_name_next(&names, name);) {
         const size_t before = set->count;
         struct sf_error why;
-        enum sf_status status = add_events(parser, name, EVERY_COUNTER, &why);
+        enum sf_status status = add_events(parser, name, SF_EVERY_COUNTER, &why);
         if (status == SF_OK && overflows(set, first))
             status = sf_fail(&why, SF_UNAVAILABLE, "no counter is left for it");
         if (status == SF_INVALID || status == SF_NO_MEMORY)
@@ -117,125 +116,6 @@ static enum sf_status add_preset(struct parser *parser, const struct sf_preset *
         }
     }
     return SF_OK;
-}
-
-/* ---- cpustat's picN= and attributes. ---- */
-
-/* Takes WORD[N][=VALUE] apart; `value` is NULL without the sign. False for any other form. */
-static bool split_keyword(char *item, struct attribute *out, char **value)
-{
-    size_t letters = strcspn(item, "0123456789= \t");
-    char *rest = item + letters;
-    snprintf(out->name, sizeof out->name, "%.*s", (int)letters, item);
-    out->counter = EVERY_COUNTER;
-    if (strspn(rest, "0123456789") == 1)
-        out->counter = *rest++ - '0';
-    rest += strspn(rest, " \t");
-    *value = *rest == '=' ? sf_trim(rest + 1) : NULL;
-    return letters < sizeof out->name && (*value || !*rest);
-}
-
-static bool is_attribute(const char *name)
-{
-    const char *names = "sys nouser umask cmask inv edge";
-    for (char known[SF_NAME_BYTES]; sf_name_next(&names, known);)
-        if (sf_name_equal(known, name))
-            return true;
-    return false;
-}
-
-static enum sf_status add_attribute(struct parser *parser, struct attribute attribute,
-                                    const char *value, struct sf_error *err)
-{
-    attribute.value = 1;
-    if (value && value[0] == '0' && strtoull(value, NULL, 10) > 7)
-        return sf_fail(err, SF_INVALID, "cpustat would read that as octal; drop the 0 or use 0x");
-    if (value)
-        SF_TRY(sf_parse_number(value, UINT64_MAX, &attribute.value, err));
-    if (parser->attribute_count == MAX_ATTRIBUTES)
-        return sf_fail(err, SF_INVALID, "a set takes at most %d attributes", MAX_ATTRIBUTES);
-    parser->attributes[parser->attribute_count++] = attribute;
-    return SF_OK;
-}
-
-static bool is_mode(const struct attribute *attribute)
-{
-    return sf_name_equal(attribute->name, "sys") || sf_name_equal(attribute->name, "nouser");
-}
-
-static bool applies(const struct parser *parser, const struct attribute *attribute, size_t index)
-{
-    const struct sf_event *event = &parser->set.events[index];
-    if (attribute->counter != EVERY_COUNTER && attribute->counter != parser->counters[index])
-        return false;
-    return is_mode(attribute) ? sf_event_has_modes(event) : event->unit == SF_UNIT_CORE;
-}
-
-static bool has_mode(const struct parser *parser, const char *name, size_t index)
-{
-    for (size_t i = 0; i < parser->attribute_count; i++) {
-        const struct attribute *attribute = &parser->attributes[i];
-        if (attribute->value && sf_name_equal(attribute->name, name) &&
-            applies(parser, attribute, index))
-            return true;
-    }
-    return false;
-}
-
-static enum sf_status apply_field(const struct parser *parser, const struct attribute *attribute,
-                                  struct sf_event *event, struct sf_error *err)
-{
-    size_t used = strlen(event->name);
-    size_t room = sizeof event->name - strlen(":u") - used;
-    if ((size_t)snprintf(event->name + used, room, ":%s=%#llx", attribute->name,
-                         (unsigned long long)attribute->value) >= room)
-        return sf_fail(err, SF_INVALID, "'%s' has too many attributes", event->name);
-    event->role = SF_ROLE_NONE;
-    return sf_event_set_field(event, parser->catalog->platform->generation, attribute->name,
-                              attribute->value, err);
-}
-
-static enum sf_status apply_attributes(struct parser *parser, struct sf_error *err)
-{
-    for (size_t a = 0; a < parser->attribute_count; a++) {
-        const struct attribute *attribute = &parser->attributes[a];
-        bool used = false;
-        for (size_t i = 0; i < parser->set.count; i++) {
-            if (!applies(parser, attribute, i))
-                continue;
-            used = true;
-            if (!is_mode(attribute))
-                SF_TRY(apply_field(parser, attribute, &parser->set.events[i], err));
-        }
-        if (!used)
-            return sf_fail(err, SF_INVALID, "the attribute '%s' applies to no event of its set",
-                           attribute->name);
-    }
-    return SF_OK;
-}
-
-static void keep_mode(struct sf_event *event, bool user)
-{
-    size_t used = strlen(event->name);
-    snprintf(event->name + used, sizeof event->name - used, user ? ":u" : ":k");
-    event->user = event->perf.exclude_kernel = user;
-    event->kernel = event->perf.exclude_user = !user;
-}
-
-/* In cpustat's syntax its default holds too: user mode only, unless `sys` adds the kernel. */
-static void settle_modes(struct parser *parser, size_t index)
-{
-    struct sf_event *event = &parser->set.events[index];
-    if (!event->user && !event->kernel) {
-        /* A context switch, for one, has no user mode to be counted in. */
-        const bool narrows =
-            parser->cpustat_style && sf_event_has_modes(event) && !sf_event_is_software(event);
-        event->user = !has_mode(parser, "nouser", index);
-        event->kernel = !narrows || !event->user || has_mode(parser, "sys", index);
-        parser->set.user_by_default |= !event->kernel;
-    }
-    if (event->user != event->kernel)
-        keep_mode(event, event->user);
 }
 
 /* ---- The list. ---- */
@@ -250,16 +130,9 @@ static enum sf_status parse_item(struct parser *parser, char *item, struct sf_er
             return sf_fail(err, SF_INVALID, "a preset takes no mode; name its events instead");
     }
 
-    struct attribute keyword;
-    char *value;
-    if (!split_keyword(item, &keyword, &value))
-        return add_events(parser, item, EVERY_COUNTER, err);
-    bool pic = sf_name_equal(keyword.name, "pic") && value;
-    if (!pic && !is_attribute(keyword.name))
-        return add_events(parser, item, EVERY_COUNTER, err);
-    parser->cpustat_style = true;
-    return pic ? add_events(parser, value, keyword.counter, err)
-               : add_attribute(parser, keyword, value, err);
+    int counter;
+    SF_TRY(sf_cpustat_take(&parser->cpustat, &item, &counter, err));
+    return item ? add_events(parser, item, counter, err) : SF_OK;
 }
 
 /* Commas, line ends and perf's braces separate items, except between an item's two slashes. */
@@ -344,7 +217,7 @@ enum sf_status sf_event_set_keep_user_mode(struct sf_event_set *set, struct sf_e
 {
     for (size_t i = 0; i < set->count; i++)
         if (sf_event_counts_both_modes(&set->events[i]))
-            keep_mode(&set->events[i], true);
+            sf_event_keep_mode(&set->events[i], true);
     return drop_repeats(set, err);
 }
 
@@ -353,9 +226,8 @@ static enum sf_status parse(struct parser *parser, char *list, struct sf_error *
     SF_TRY(parse_list(parser, list, err));
     if (parser->set.count == 0 && parser->set.omission_count == 0)
         return sf_fail(err, SF_INVALID, "the list names no event");
-    SF_TRY(apply_attributes(parser, err));
-    for (size_t i = 0; i < parser->set.count; i++)
-        settle_modes(parser, i);
+    SF_TRY(sf_cpustat_apply(&parser->cpustat, parser->catalog->platform->generation, &parser->set,
+                            err));
     SF_TRY(keep_roles_apart(parser, err));
     return drop_repeats(&parser->set, err);
 }

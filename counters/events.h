@@ -71,5 +71,7 @@ enum sf_status sf_events_parse(const struct sf_catalog *catalog, const char *tex
                                struct sf_event_set *out, struct sf_error *err);
 void sf_event_set_free(struct sf_event_set *set);
 
+/* Makes it count user mode or the kernel alone, and adds ":u" or ":k" to its name. */
+void sf_event_keep_mode(struct sf_event *event, bool user);
 /* Makes the events that count both modes count user mode only, and adds ":u" to their names. */
 enum sf_status sf_event_set_keep_user_mode(struct sf_event_set *set, struct sf_error *err);
