@@ -2,13 +2,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "counters/perfmon.h"
 #include "tests/support/catalog.h"
-#include "tests/support/unit.h"
+#include "tests/support/sysroot.h"
 
 /* Single quotes stand for double ones. */
 static enum sf_status load(const char *spec, const char *events)
@@ -106,34 +104,21 @@ static void a_bad_file_is_refused_with_the_place(void **state)
 static void a_checkout_gives_this_parts_files_and_another_parts_are_refused(void **state)
 {
     (void)state;
-    static const char *const files[] = { "SKX/events/skylakex_core.json",
-                                         "CLX/events/cascadelakex_core.json" };
-    char root[] = "/tmp/sfkit-perfmon-XXXXXX", paths[2][PATH_MAX], folder[PATH_MAX], text[128];
-    assert_non_null(mkdtemp(root));
-    for (int i = 0; i < 2; i++) {
-        snprintf(folder, sizeof folder, "%s/%.10s", root, files[i]);
-        snprintf(paths[i], PATH_MAX, "%s/%s", root, files[i]);
-        size_t length = snprintf(
-            text, sizeof text, "\xef\xbb\xbf[{\"EventName\":\"E\",\"EventCode\":\"0x%d\"}]", i + 1);
-        assert_ok(sf_make_folders(folder, &test_err));
-        assert_ok(sf_file_replace(paths[i], text, length, &test_err));
-    }
+    char skylake[PATH_MAX];
+    assert_ok(sf_path(skylake, &test_err, "%s/SKX/events/skylakex_core.json", test_root));
+    test_put("\xef\xbb\xbf[{\"EventName\":\"E\",\"EventCode\":\"0x1\"}]",
+             "/SKX/events/skylakex_core.json");
+    test_put("\xef\xbb\xbf[{\"EventName\":\"E\",\"EventCode\":\"0x2\"}]",
+             "/CLX/events/cascadelakex_core.json");
 
-    assert_ok(sf_perfmon_load(test_catalog("sim:clx8")->catalog, root, &test_err));
+    assert_ok(sf_perfmon_load(test_catalog("sim:clx8")->catalog, test_root, &test_err));
     assert_int_equal(test_event("E")->control, 2);
-    assert_ok(sf_perfmon_load(test_catalog("sim:skx8")->catalog, paths[0], &test_err));
+    assert_ok(sf_perfmon_load(test_catalog("sim:skx8")->catalog, skylake, &test_err));
     assert_int_equal(test_event("E")->control, 1);
     struct sf_catalog *catalog = test_catalog("sim:icx8")->catalog;
-    assert_fails(sf_perfmon_load(catalog, paths[0], &test_err), SF_INVALID, "another processor");
-    assert_fails(sf_perfmon_load(catalog, root, &test_err), SF_INVALID, "ICX/events/icelakex_");
-
-    for (int i = 0; i < 2; i++) {
-        for (char *slash; strlen(paths[i]) > strlen(root); *slash = '\0') {
-            assert_int_equal(remove(paths[i]), 0);
-            slash = strrchr(paths[i], '/');
-        }
-    }
-    rmdir(root);
+    assert_fails(sf_perfmon_load(catalog, skylake, &test_err), SF_INVALID, "another processor");
+    assert_fails(sf_perfmon_load(catalog, test_root, &test_err), SF_INVALID,
+                 "ICX/events/icelakex_");
 }
 
 int main(void)
@@ -144,7 +129,7 @@ int main(void)
         cmocka_unit_test(filters_come_from_the_file_from_us_or_from_the_user),
         cmocka_unit_test(what_we_cannot_program_is_refused_by_name),
         cmocka_unit_test(a_bad_file_is_refused_with_the_place),
-        cmocka_unit_test(a_checkout_gives_this_parts_files_and_another_parts_are_refused),
+        rooted_test(a_checkout_gives_this_parts_files_and_another_parts_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, test_catalog_teardown);
 }

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from fuse_rig import CPUS, SLICES, mounted
-from harness import BUILD, run
+from harness import BUILD, run, wait_until
 
 # Something of every kind: core, fixed, CHA with a filter, and a channel in configuration space.
 EVENTS = "L1D.REPLACEMENT,instructions,cycles,LLC_LOOKUP.DATA_READ,SF_EVICTION,CAS_COUNT.RD"
@@ -50,13 +50,6 @@ def writes_of(rig, command):
 def spread(count, points):
     """The first and last of 1 to count, and some between."""
     return sorted({1 + (count - 1) * i // (points - 1) for i in range(points)})
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 def test_the_host_path_finds_the_uncore_and_counts_with_it(rig):
@@ -228,7 +221,7 @@ def test_a_second_run_is_told_who_holds_the_socket_and_can_wait_for_it(rig):
     (lock,) = rig.path("/run/sfkit").glob("*.lock")
     queued = re.compile(rf"-> .*:{lock.stat().st_ino} ")
     waiter = rig.start(*BRIEF, "--wait")
-    wait_until(lambda: queued.search(Path("/proc/locks").read_text()))
+    wait_until(lambda: queued.search(Path("/proc/locks").read_text()), "a queue for the lock")
     assert rig.status().writes == writes
     finish(holder, signal.SIGKILL)
     output, errors = waiter.communicate(timeout=60)

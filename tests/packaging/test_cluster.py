@@ -5,7 +5,7 @@ import sys
 import published
 import pytest
 import slurm
-from harness import ROOT, need_root, run, tool
+from harness import ROOT, need_root, run, tool, wait_until
 
 pytestmark = pytest.mark.once
 
@@ -44,8 +44,8 @@ def test_a_job_leaves_a_dump_a_node_even_if_one_dies(cluster, tmp_path):
          ROOT / "packaging/ensemble.sbatch", folder, "--trials", "12"],
         env={**cluster, "SFTEST": str(wrapper)}, check=True, capture_output=True, text=True
     ).stdout.strip()
-    slurm.wait_until(lambda: not subprocess.check_output(["squeue", "--noheader"], env=cluster),
-                     "the job")
+    wait_until(lambda: not subprocess.check_output(["squeue", "--noheader"], env=cluster),
+               "the job")
 
     assert sorted(path.name for path in folder.iterdir()) == [f"{n}-{job}.jsonl" for n in NODES], \
         log.read_text()

@@ -1,8 +1,7 @@
 /* sfkit.h's slice calls, on a store that gives this computer a made-up hash. */
-#include "tests/support/unit.h"
+#include "tests/support/sysroot.h"
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,7 +18,6 @@
 enum { SLICES = 24, BUFFER_BYTES = 3 << 20, NOBODY = 65534 };
 
 struct fixture {
-    char dir[32];
     struct sf_machine *machine;
     struct sf_platform *platform;
     struct sf_store store; /* of the last node */
@@ -63,7 +61,7 @@ static struct fixture *fill(void **state, const char *spec)
     f->machine = test_machine("%s", spec);
     const struct sf_description *is = &f->machine->is;
     assert_ok(sf_platform_open(f->machine, NULL, &f->platform, &test_err));
-    assert_ok(sf_location_to_write(f->dir, &root, &test_err));
+    assert_ok(sf_location_to_write(test_root, &root, &test_err));
     for (size_t i = 0; i < is->topology.node_count; i++) {
         struct sf_identity identity;
         if (!sf_identity_of_node(f->platform, &is->topology.nodes[i], &identity))
@@ -73,7 +71,7 @@ static struct fixture *fill(void **state, const char *spec)
         assert_ok(sf_store_sign(&f->store, is->settings.host, &test_err));
         store_hash(&f->store);
     }
-    assert_ok(sf_slices_open(f->dir, spec, &f->slices, &test_err));
+    assert_ok(sf_slices_open(test_root, spec, &f->slices, &test_err));
     return f;
 }
 
@@ -91,17 +89,10 @@ static int set_up(void **state)
     struct fixture *f = *state = calloc(1, sizeof *f);
     if (!f)
         return -1;
-    *f = (struct fixture){ .dir = "/tmp/sfkit-slices-XXXXXX" };
     f->buffer = mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     madvise(f->buffer, BUFFER_BYTES, MADV_NOHUGEPAGE); /* or the kernel may gather and move it */
-    return mkdtemp(f->dir) && f->buffer != MAP_FAILED ? 0 : -1;
-}
-
-static int remove_file(const char *path, const struct stat *facts, int kind, struct FTW *place)
-{
-    (void)facts, (void)kind, (void)place;
-    return remove(path);
+    return f->buffer != MAP_FAILED ? test_root_make(state) : -1;
 }
 
 static int tear_down(void **state)
@@ -112,9 +103,8 @@ static int tear_down(void **state)
         sf_platform_close(f->platform);
     sf_machine_close(f->machine);
     munmap(f->buffer, BUFFER_BYTES);
-    const int failed = nftw(f->dir, remove_file, 8, FTW_DEPTH | FTW_PHYS);
     free(f);
-    return failed;
+    return test_root_remove(state);
 }
 
 static void look_ups_follow_the_hash_to_the_end_of_a_very_large_memory(void **state)
@@ -180,7 +170,7 @@ static void hidden_physical_addresses_are_an_error_that_names_the_capability(voi
     const struct fixture *f = fill(state, "host");
     const uid_t user = geteuid();
     uint8_t slice;
-    assert_int_equal(chmod(f->dir, 0755), 0);
+    assert_int_equal(chmod(test_root, 0755), 0);
     assert_int_equal(seteuid(user ? user : NOBODY), 0);
     prctl(PR_SET_DUMPABLE, 1); /* or /proc/self would stay root's */
     const enum sf_status status = sf_slice_of_pointer(f->slices, f->buffer, &slice, &test_err);
@@ -215,7 +205,7 @@ static enum sf_status open_for_dump(const struct fixture *f, const char *host, j
 {
     json_t *json = header(&f->store.identity, host, tile_mask);
     struct sf_slices *slices = NULL;
-    const enum sf_status status = sf_slices_open_for_dump(json, f->dir, &slices, &test_err);
+    const enum sf_status status = sf_slices_open_for_dump(json, test_root, &slices, &test_err);
     sf_slices_close(slices);
     json_decref(json);
     return status;
@@ -241,7 +231,7 @@ static void the_checksums_for_a_dump_cover_a_map_that_lies_beyond_the_hash(void 
     assert_ok(sf_store_put(&f->store, 0x400000, (uint8_t[SF_HUGE_LINES]){ 0 }, SF_ORIGIN_MEASURED,
                            &test_err));
     sf_slices_close(f->slices);
-    assert_ok(sf_slices_open_for(f->platform, f->dir, &f->slices, &test_err));
+    assert_ok(sf_slices_open_for(f->platform, test_root, &f->slices, &test_err));
     json_t *after = sf_slices_checksums(f->slices);
 
     const char *hash, *page, *checksum;
@@ -256,10 +246,10 @@ static void the_checksums_for_a_dump_cover_a_map_that_lies_beyond_the_hash(void 
 
 static void the_example_finds_lines_of_its_own_buffer(void **state)
 {
-    const struct fixture *f = fill_as_root(state);
+    fill_as_root(state);
     char path[PATH_MAX], output[256] = "";
     snprintf(path, sizeof path, "%s/example", own_folder);
-    setenv("SFKIT_DIR", f->dir, 1);
+    setenv("SFKIT_DIR", test_root, 1);
     FILE *example = popen(path, "r");
     assert_true(fread(output, 1, sizeof output - 1, example) > 0);
     assert_int_equal(pclose(example), 0);

@@ -5,6 +5,7 @@ import fcntl
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -29,6 +30,13 @@ def run(name, *arguments, status=0, timeout=300, **options):
 def run_json(name, *arguments, **options):
     """The one object that a tool prints for --json."""
     return json.loads(run(name, *arguments, "--json", **options).stdout)
+
+
+def wait_until(condition, what):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
 
 
 def need(condition, what):

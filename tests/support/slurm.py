@@ -5,8 +5,9 @@ import os
 import socket
 import subprocess
 import tempfile
-import time
 from pathlib import Path
+
+from harness import wait_until
 
 CONFIGURATION = """
 ClusterName=test
@@ -32,13 +33,6 @@ def free_ports(count):
         listeners = [stack.enter_context(socket.create_server(("127.0.0.1", 0)))
                      for _ in range(count)]
         return [listener.getsockname()[1] for listener in listeners]
-
-
-def wait_until(condition, what):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.1)
 
 
 @contextlib.contextmanager
