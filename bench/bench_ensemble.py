@@ -10,6 +10,8 @@ The second figure is the part that is ours.
 
 import json
 import time
+from collections.abc import Iterator
+from pathlib import Path
 
 from figure import Figure
 from harness import run
@@ -17,7 +19,7 @@ from harness import run
 TRIALS, TURNS = 100, 5
 
 
-def timed(scratch, *arguments):
+def timed(scratch: Path, *arguments: object) -> tuple[float, float]:
     """The seconds of a whole process, and of its timed passes alone."""
     start = time.perf_counter()
     done = run("sftest", "--page-size", "thp", "--json", "-o", scratch / "dump", "--overwrite",
@@ -26,7 +28,7 @@ def timed(scratch, *arguments):
     return wall, sum(trial["seconds"] for trial in json.loads(done.stdout)["trials"])
 
 
-def figures(scratch):
+def figures(scratch: Path) -> Iterator[Figure]:
     process, _ = min(timed(scratch, "--trials", 1, "--pool", "2G") for _ in range(TURNS))
     ensemble, passes = min(timed(scratch, "--trials", TRIALS) for _ in range(TURNS))
     yield Figure("An ensemble against a process that faults in 2 GiB for each trial",

@@ -3,6 +3,8 @@
 import json
 import re
 import subprocess
+from collections.abc import Iterator
+from pathlib import Path
 
 from figure import Figure
 from harness import BUILD, run
@@ -12,12 +14,12 @@ SUMS = ["sum_avx512", "sum_avx", "sum_sse"]
 LOADS = ["load_avx512", "load_avx", "load_sse", "load_mem", "clload"]
 
 
-def ours(*arguments):
+def ours(*arguments: object) -> list[float]:
     output = subprocess.check_output([BUILD / "bench/kernels", *map(str, arguments)])
     return [float(word) for word in output.split()]
 
 
-def likwid(kernel, threads, size):
+def likwid(kernel: str, threads: int, size: int) -> float:
     """GB/s, on huge pages like ours; 0 if this processor cannot run the kernel."""
     done = run("sftest", "run", "--json", "--page-size", "thp", "--pool", threads * size,
                "--min-bytes", size // 2, "--", "likwid-bench", "-t", kernel, "-i", PASSES,
@@ -27,7 +29,7 @@ def likwid(kernel, threads, size):
     return float(found[1]) / 1000 if found else 0
 
 
-def flush_figures():
+def flush_figures() -> Iterator[Figure]:
     serial, weighted, whole = ours("flush")
     yield Figure("Interleaved flush loop against the serial one, an access", serial / whole,
                  f"{whole:.0f} ns over one slice's lines of a page, against {serial:.0f} ns",
@@ -36,7 +38,7 @@ def flush_figures():
                  f"{weighted:.0f} ns: the heaviest line's 64 misses cannot overlap")
 
 
-def sum_figures(threads, size):
+def sum_figures(threads: int, size: int) -> Iterator[Figure]:
     rates = {kernel: likwid(kernel, threads, size) for kernel in SUMS + LOADS}
     best_sum, best_load = max(SUMS, key=rates.get), max(LOADS, key=rates.get)
     own = max(ours("sum", threads, size, PASSES))
@@ -51,7 +53,7 @@ def sum_figures(threads, size):
                      at_least=target)
 
 
-def figures(scratch):
+def figures(scratch: Path) -> Iterator[Figure]:
     yield from flush_figures()
     l2 = int(subprocess.check_output(["getconf", "LEVEL2_CACHE_SIZE"]))
     cpus = subprocess.check_output(["lscpu", "--parse=SOCKET,CORE"], text=True).split("\n")

@@ -3,6 +3,8 @@
 import json
 import statistics
 import subprocess
+from collections.abc import Iterator
+from pathlib import Path
 
 from figure import Figure
 from harness import BUILD, run
@@ -10,7 +12,7 @@ from harness import BUILD, run
 DGEMM = [str(BUILD / "tests/shim/dgemm"), "2000", "8"]
 
 
-def buffer_figures():
+def buffer_figures() -> Iterator[Figure]:
     output = subprocess.check_output([BUILD / "bench/pick"], text=True)
     rows = [line.split() for line in output.splitlines()]
     unpicked, picked = ([float(row[1]) for row in rows if row[0] == kind]
@@ -23,7 +25,7 @@ def buffer_figures():
     yield Figure("Picking one such buffer", seconds * 1000, "median", unit="ms")
 
 
-def dgemm_figures():
+def dgemm_figures() -> Iterator[Figure]:
     digest, plain = subprocess.check_output(DGEMM, text=True).split()
     result, account = run("sftest", "run", "--pick", "--json", "--", *DGEMM).stdout.splitlines()
     picked_digest, picked = result.split()
@@ -39,6 +41,6 @@ def dgemm_figures():
                  f"{account['pool_bytes'] >> 20} MiB of {account['page_size']} pages", unit="s")
 
 
-def figures(scratch):
+def figures(scratch: Path) -> Iterator[Figure]:
     yield from buffer_figures()
     yield from dgemm_figures()

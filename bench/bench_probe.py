@@ -7,12 +7,15 @@ machine does not give. The stand-in is two clock_gettime calls, each with a lock
 import json
 import os
 import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Optional
 
 from figure import Figure
 from harness import BUILD
 
 
-def measure(threads, clock=""):
+def measure(threads: int, clock: str = "") -> tuple[dict[str, float], str]:
     """The times of the thread whose probes fared worst, and the clock that they used."""
     settings = {"OMP_NUM_THREADS": str(threads), "OMP_PROC_BIND": "true",
                 "SFKIT_PROBE_CLOCK": clock, "SFKIT_PROBE_JSON": "-"}
@@ -22,12 +25,13 @@ def measure(threads, clock=""):
     return max(map(json.loads, done.stdout.splitlines()), key=lambda ns: ns["one"] / ns[used]), used
 
 
-def ratio(what, ns, kind, baseline, at_most=None):
+def ratio(what: str, ns: dict[str, float], kind: str, baseline: str,
+          at_most: Optional[float] = None) -> Figure:
     return Figure(what, ns[kind] / ns[baseline], f"{ns[kind]:.1f} ns / {ns[baseline]:.1f} ns",
                   at_most=at_most)
 
 
-def figures(scratch):
+def figures(scratch: Path) -> Iterator[Figure]:
     ns, clock = measure(1)
     reads = f"against two {clock} clock reads"
     yield ratio(f"Probe pair {reads}", ns, "one", clock, 1.25)

@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import dumps
@@ -19,7 +20,7 @@ from figure import Figure
 VALUES = 10**7
 
 
-def write(path, columns, samples):
+def write(path: Path, columns: int, samples: int) -> Path:
     """48-bit counters that wrap, with a reader for every 20."""
     generator = np.random.default_rng(1)
     head = dumps.header([dumps.column(box=box, reader=box // 20) for box in range(columns)])
@@ -36,28 +37,28 @@ def write(path, columns, samples):
     return path
 
 
-def with_sfkit(path):
+def with_sfkit(path: str) -> pd.DataFrame:
     return sfkit.read(path).deltas()
 
 
-def with_pandas(path):
+def with_pandas(path: str) -> pd.DataFrame:
     with open(path) as file:
         columns = pd.DataFrame(json.loads(file.readline())["columns"])
         values = np.array(pd.read_json(file, lines=True)["values"].tolist(), np.uint64)
     return columns.assign(delta=(np.diff(values, axis=0) & np.uint64(2**48 - 1)).sum(axis=0))
 
 
-def peak_bytes():
+def peak_bytes() -> int:
     return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
 
-def measure(loader, path, rounds=3):
+def measure(loader: str, path: Path, rounds: int = 3) -> list[float]:
     """The least CPU seconds, the growth of the peak memory, and the sum of the deltas."""
     return min(json.loads(subprocess.check_output([sys.executable, __file__, loader, path]))
                for _ in range(rounds))
 
 
-def figures(scratch):
+def figures(scratch: Path) -> Iterator[Figure]:
     large = write(scratch / "large", 1000, VALUES // 1000)
     seconds, memory, total = measure("with_sfkit", large)
     peer, _, peer_total = measure("with_pandas", large, rounds=2)

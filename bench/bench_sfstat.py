@@ -8,6 +8,8 @@ import json
 import os
 import statistics
 import subprocess
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from figure import Figure
 from harness import run, tool
@@ -19,7 +21,7 @@ PUBLISHED_MS, PUBLISHED_VALUES = 12, 1100  # McCalpin's periodic-performance-cou
 ROUNDS = 3
 
 
-def cpu_seconds(command, scratch):
+def cpu_seconds(command: list[object], scratch: Path) -> float:
     with open(scratch / "output", "w") as output:
         child = subprocess.Popen(list(map(str, command)), stdout=output, stderr=output)
         _, child.returncode, usage = os.wait4(child.pid, 0)
@@ -27,17 +29,17 @@ def cpu_seconds(command, scratch):
     return usage.ru_utime + usage.ru_stime
 
 
-def each_sample(command, samples, scratch):
+def each_sample(command: Callable[[int], list[object]], samples: int, scratch: Path) -> float:
     few = samples // 20
     return (cpu_seconds(command(samples), scratch) - cpu_seconds(command(few), scratch)) / (
         samples - few)
 
 
-def cost(ms, samples, form, perfs_form, scratch):
-    def sfstat(count):
+def cost(ms: int, samples: int, form: list[str], perfs_form: list[str], scratch: Path) -> Figure:
+    def sfstat(count: int) -> list[object]:
         return [tool("sfstat"), "-c", EVENTS, *form, f"{ms}ms", count]
 
-    def perf(count):
+    def perf(count: int) -> list[object]:
         return ["perf", "stat", "-a", "-A", "-e", EVENTS, *perfs_form, "-I", ms,
                 "--interval-count", count]
 
@@ -48,14 +50,14 @@ def cost(ms, samples, form, perfs_form, scratch):
                   ours / theirs, f"{ours * 1e6:.0f} µs / {theirs * 1e6:.0f} µs", at_most=0.5)
 
 
-def drift(scratch):
+def drift(scratch: Path) -> Figure:
     """Both run at once. Drift is how much later the last samples are than the first."""
     samples = 10_000
     with subprocess.Popen(["perf", "stat", "-a", "-e", "cpu-clock", "-x,", "-I", "1", "-o",
                            scratch / "perf", "--interval-count", str(samples)]):
         text = run("sfstat", "-c", "cpu-clock", "--per-socket", "--json", "1ms", samples).stdout
 
-    def slip_ms(times):
+    def slip_ms(times: list[float]) -> float:
         late = [time * 1000 - index for index, time in enumerate(times)]
         return min(late[-200:]) - min(late[:200])  # a busy CPU only ever adds to it
 
@@ -66,8 +68,8 @@ def drift(scratch):
                   at_most=0.1, unit="ms")
 
 
-def full_sample(access):
-    def total(count):
+def full_sample(access: str) -> Figure:
+    def total(count: int) -> tuple[int, int]:
         text = run("sfstat", "--machine", "sim:skx24,sockets=2,smt=2,watchdog=0", "--json",
                    "--access", access, "-c", "default,power", "10ms", count).stdout
         first, *_, last = map(json.loads, text.splitlines())
@@ -81,7 +83,7 @@ def full_sample(access):
                   f"measured {PUBLISHED_MS} ms for {PUBLISHED_VALUES:,}", unit="ms", modelled=True)
 
 
-def figures(scratch):
+def figures(scratch: Path) -> Iterator[Figure]:
     yield cost(1, 600, [], [], scratch)
     yield cost(1, 600, ["--csv"], ["-x,"], scratch)
     yield cost(1, 600, ["--json"], ["-j"], scratch)
