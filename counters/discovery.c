@@ -1,8 +1,5 @@
 #include "counters/discovery.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "base/array.h"
 
 struct sf_socket_boxes *sf_socket_boxes(const struct sf_platform *platform, int socket)
@@ -26,20 +23,6 @@ void sf_add_switch(struct sf_platform *platform, int socket, struct sf_register 
             return;
     if (!SF_APPEND(boxes->switches, boxes->switch_count, reg))
         platform->discovery->out_of_memory = true;
-}
-
-void sf_platform_warn(struct sf_platform *platform, const char *format, ...)
-{
-    char *text;
-    va_list arguments;
-    va_start(arguments, format);
-    if (vasprintf(&text, format, arguments) < 0)
-        text = NULL;
-    va_end(arguments);
-    if (!text || !SF_APPEND(platform->warnings, platform->warning_count, text)) {
-        free(text);
-        platform->discovery->out_of_memory = true;
-    }
 }
 
 enum sf_status sf_read_present(struct sf_machine *machine, struct sf_register reg, uint64_t *value,

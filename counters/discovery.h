@@ -71,7 +71,8 @@ unsigned sf_slice_limit(const struct sf_platform *platform, int socket);
 struct sf_socket_boxes *sf_socket_boxes(const struct sf_platform *platform, int socket);
 void sf_add_channel(struct sf_platform *platform, int socket, struct sf_channel channel);
 void sf_add_switch(struct sf_platform *platform, int socket, struct sf_register reg);
-void sf_platform_warn(struct sf_platform *platform, const char *format, ...) SF_PRINTF(2, 3);
+#define sf_platform_warn(platform, ...)                                                            \
+    ((platform)->discovery->out_of_memory |= !sf_strings_add(&(platform)->warnings, __VA_ARGS__))
 
 /* One register. All ones, which is what an absent device answers, is a failure. */
 enum sf_status sf_read_present(struct sf_machine *machine, struct sf_register reg, uint64_t *value,

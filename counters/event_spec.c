@@ -153,7 +153,7 @@ static enum sf_status parse_fields(const struct spec *spec, enum sf_unit unit, s
     return append(spec, event, spec->text, err);
 }
 
-static enum sf_status parse_for_each_pmu(const struct spec *spec, const struct sf_names *pmus,
+static enum sf_status parse_for_each_pmu(const struct spec *spec, const struct sf_strings *pmus,
                                          struct sf_error *err)
 {
     char terms[MAX_SPEC_BYTES] = "", name[2 * MAX_SPEC_BYTES];
@@ -163,7 +163,7 @@ static enum sf_status parse_for_each_pmu(const struct spec *spec, const struct s
     struct spec each = *spec;
     each.label = NULL;
     for (size_t i = 0; i < pmus->count; i++) {
-        const char *pmu = pmus->names[i];
+        const char *pmu = pmus->items[i];
         struct sf_event event;
         SF_TRY(sf_perf_event_parse(spec->catalog->platform->machine, pmu, terms, &event, err));
         if (spec->label && pmus->count == 1)
@@ -190,10 +190,10 @@ static enum sf_unit unit_called(const char *name)
 static enum sf_status parse_for_kernel(const struct spec *spec, const char *name,
                                        struct sf_error *err)
 {
-    struct sf_names pmus;
+    struct sf_strings pmus;
     SF_TRY(sf_perf_pmus_named(spec->catalog->platform->machine, name, &pmus, err));
     enum sf_status status = parse_for_each_pmu(spec, &pmus, err);
-    sf_names_free(&pmus);
+    sf_strings_free(&pmus);
     return status;
 }
 

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/array.h"
 #include "base/caller.h"
 #include "base/file.h"
 #include "base/parse.h"
@@ -46,9 +45,7 @@ void sf_event_keep_mode(struct sf_event *event, bool user)
 
 void sf_event_set_free(struct sf_event_set *set)
 {
-    for (size_t i = 0; i < set->omission_count; i++)
-        free(set->omissions[i]);
-    free((void *)set->omissions);
+    sf_strings_free(&set->omissions);
     free(set->events);
     *set = (struct sf_event_set){ 0 };
 }
@@ -70,18 +67,12 @@ static enum sf_status add_events(struct parser *parser, char *text, int counter,
 static enum sf_status omit(struct sf_event_set *set, const char *name, const char *why,
                            struct sf_error *err)
 {
-    for (size_t i = 0; i < set->omission_count; i++) {
-        const char *rest = sf_name_after(set->omissions[i], name);
+    for (size_t i = 0; i < set->omissions.count; i++) {
+        const char *rest = sf_name_after(set->omissions.items[i], name);
         if (rest && rest[0] == ':')
             return SF_OK;
     }
-    char *omission;
-    if (asprintf(&omission, "%s: %s", name, why) < 0)
-        return sf_fail_memory(err);
-    if (SF_APPEND(set->omissions, set->omission_count, omission))
-        return SF_OK;
-    free(omission);
-    return sf_fail_memory(err);
+    return sf_strings_add(&set->omissions, "%s: %s", name, why) ? SF_OK : sf_fail_memory(err);
 }
 
 /* Whether the events from `first` on need more of the last one's counters than its box has. */
@@ -224,7 +215,7 @@ enum sf_status sf_event_set_keep_user_mode(struct sf_event_set *set, struct sf_e
 static enum sf_status parse(struct parser *parser, char *list, struct sf_error *err)
 {
     SF_TRY(parse_list(parser, list, err));
-    if (parser->set.count == 0 && parser->set.omission_count == 0)
+    if (parser->set.count == 0 && parser->set.omissions.count == 0)
         return sf_fail(err, SF_INVALID, "the list names no event");
     SF_TRY(sf_cpustat_apply(&parser->cpustat, parser->catalog->platform->generation, &parser->set,
                             err));

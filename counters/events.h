@@ -48,8 +48,7 @@ struct sf_event_set {
     struct sf_event *events;
     size_t count;
     /* For each event that a preset would have had but this machine lacks: "NAME: why". */
-    char **omissions;
-    size_t omission_count;
+    struct sf_strings omissions;
     bool user_by_default; /* cpustat's syntax left the kernel out of some event, unasked */
 };
 

@@ -15,18 +15,18 @@ static bool box_number(const char *name, const char *stem, unsigned *number)
     return true;
 }
 
-static void collect(struct sf_platform *platform, const struct sf_names *names, const char *stem,
+static void collect(struct sf_platform *platform, const struct sf_strings *names, const char *stem,
                     struct sf_unit_access *unit)
 {
     for (size_t i = 0; i < names->count; i++) {
         struct sf_box_pmu box;
         struct sf_error why;
-        if (!box_number(names->names[i], stem, &box.number))
+        if (!box_number(names->items[i], stem, &box.number))
             continue;
-        if (sf_perf_pmu_read(platform->machine, names->names[i], &box.pmu, &why) != SF_OK) {
+        if (sf_perf_pmu_read(platform->machine, names->items[i], &box.pmu, &why) != SF_OK) {
             /* A capture may keep only the names. */
             if (why.status != SF_UNAVAILABLE)
-                sf_platform_warn(platform, "ignoring the PMU %s: %s", names->names[i], why.message);
+                sf_platform_warn(platform, "ignoring the PMU %s: %s", names->items[i], why.message);
         } else if (!SF_APPEND(unit->pmus, unit->pmu_count, box)) {
             sf_perf_pmu_free(&box.pmu);
             platform->discovery->out_of_memory = true;
@@ -52,7 +52,7 @@ static void drop_idle(struct sf_unit_access *unit, unsigned period)
 
 void sf_find_pmus(struct sf_platform *platform)
 {
-    struct sf_names names;
+    struct sf_strings names;
     if (sf_machine_list_pmu_folder(platform->machine, "", &names, NULL) != SF_OK)
         return;
     for (enum sf_unit u = 0; u < SF_UNIT_PERF; u++) {
@@ -66,5 +66,5 @@ void sf_find_pmus(struct sf_platform *platform)
         if (layout->idle_pmu_period && unit->pmu_count > layout->most_boxes)
             drop_idle(unit, layout->idle_pmu_period);
     }
-    sf_names_free(&names);
+    sf_strings_free(&names);
 }

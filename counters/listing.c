@@ -55,8 +55,8 @@ static enum sf_status list_preset(struct lister *lister, const struct sf_preset 
         json_t *events = json_array(), *omitted = json_array();
         for (size_t i = 0; i < set.count; i++)
             json_array_append_new(events, json_string(set.events[i].name));
-        for (size_t i = 0; i < set.omission_count; i++)
-            json_array_append_new(omitted, sf_json_text(set.omissions[i]));
+        for (size_t i = 0; i < set.omissions.count; i++)
+            json_array_append_new(omitted, sf_json_text(set.omissions.items[i]));
         json_t *object = json_pack("{ss ss so so}", "name", preset->name, "description",
                                    preset->description, "events", events, "omitted", omitted);
         lister->failed |= json_array_append_new(lister->presets, object) != 0;

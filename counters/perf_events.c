@@ -67,22 +67,22 @@ static bool pmu_is_called(const char *pmu, const char *name)
 }
 
 enum sf_status sf_perf_pmus_named(struct sf_machine *machine, const char *name,
-                                  struct sf_names *out, struct sf_error *err)
+                                  struct sf_strings *out, struct sf_error *err)
 {
     struct sf_nearest nearest = { .wanted = name };
     size_t kept = 0;
     SF_TRY(sf_machine_list_pmu_folder(machine, "", out, err));
     for (size_t i = 0; i < out->count; i++) {
-        sf_nearest_offer(&nearest, out->names[i]);
-        if (pmu_is_called(out->names[i], name))
-            out->names[kept++] = out->names[i];
+        sf_nearest_offer(&nearest, out->items[i]);
+        if (pmu_is_called(out->items[i], name))
+            out->items[kept++] = out->items[i];
         else
-            free(out->names[i]);
+            free(out->items[i]);
     }
     out->count = kept;
     if (kept > 0)
         return SF_OK;
-    sf_names_free(out);
+    sf_strings_free(out);
     if (nearest.count > 0)
         return sf_nearest_fail(&nearest, "PMU", SF_EVENT_LISTER, err);
     return sf_fail(err, SF_UNAVAILABLE, "the kernel has no PMU called '%.80s'", name);
@@ -92,11 +92,11 @@ static enum sf_status unknown_event(const struct sf_perf_pmu *pmu, const char *n
                                     struct sf_error *err)
 {
     struct sf_nearest nearest = { .wanted = name };
-    struct sf_names names;
+    struct sf_strings names;
     SF_TRY(sf_perf_pmu_list_events(pmu, &names, err));
     for (size_t i = 0; i < names.count; i++)
-        sf_nearest_offer(&nearest, names.names[i]);
-    sf_names_free(&names);
+        sf_nearest_offer(&nearest, names.items[i]);
+    sf_strings_free(&names);
     return sf_nearest_fail(&nearest, "event", SF_EVENT_LISTER, err);
 }
 
@@ -144,21 +144,21 @@ static enum sf_status walk_pmu(struct sf_machine *machine, const char *name,
                                sf_catalog_visitor *visit, void *context, struct sf_error *err)
 {
     struct sf_perf_pmu pmu;
-    struct sf_names events = { 0 };
+    struct sf_strings events = { 0 };
     if (sf_perf_pmu_read(machine, name, &pmu, NULL) != SF_OK)
         return SF_OK; /* one that we cannot read must not hide the others */
     enum sf_status status = sf_perf_pmu_list_events(&pmu, &events, err);
     for (size_t i = 0; i < events.count; i++) {
         struct sf_perf_named named;
-        if (sf_perf_pmu_event(&pmu, events.names[i], &named, NULL) != SF_OK)
+        if (sf_perf_pmu_event(&pmu, events.items[i], &named, NULL) != SF_OK)
             continue;
         struct sf_catalog_entry entry = { sf_perf_event_blank(pmu.type, named.config[0]), "", "",
                                           .source = "perf" };
         snprintf(entry.event.name, sizeof entry.event.name, "%.*s/%s/", (int)stem_length(name),
-                 name, events.names[i]);
+                 name, events.items[i]);
         visit(context, &entry);
     }
-    sf_names_free(&events);
+    sf_strings_free(&events);
     sf_perf_pmu_free(&pmu);
     return status;
 }
@@ -166,15 +166,15 @@ static enum sf_status walk_pmu(struct sf_machine *machine, const char *name,
 enum sf_status sf_perf_events_walk(struct sf_machine *machine, sf_catalog_visitor *visit,
                                    void *context, struct sf_error *err)
 {
-    struct sf_names pmus;
+    struct sf_strings pmus;
     SF_TRY(sf_machine_list_pmu_folder(machine, "", &pmus, err));
     enum sf_status status = SF_OK;
     for (size_t i = 0; i < pmus.count && status == SF_OK; i++) {
-        size_t stem = stem_length(pmus.names[i]);
-        if (i == 0 || stem_length(pmus.names[i - 1]) != stem ||
-            strncmp(pmus.names[i - 1], pmus.names[i], stem) != 0)
-            status = walk_pmu(machine, pmus.names[i], visit, context, err);
+        size_t stem = stem_length(pmus.items[i]);
+        if (i == 0 || stem_length(pmus.items[i - 1]) != stem ||
+            strncmp(pmus.items[i - 1], pmus.items[i], stem) != 0)
+            status = walk_pmu(machine, pmus.items[i], visit, context, err);
     }
-    sf_names_free(&pmus);
+    sf_strings_free(&pmus);
     return status;
 }

@@ -17,7 +17,7 @@ bool sf_perf_event_has_modes(const struct sf_event *event);
 /* The PMUs that a name means: itself, or as in perf, "upi" for each of uncore_upi_N. If there is
  * none it fails with the nearest names. */
 enum sf_status sf_perf_pmus_named(struct sf_machine *machine, const char *name,
-                                  struct sf_names *out, struct sf_error *err);
+                                  struct sf_strings *out, struct sf_error *err);
 
 /* `terms` has the PMU's fields and at most one of its events. The name is left empty. */
 enum sf_status sf_perf_event_parse(struct sf_machine *machine, const char *pmu, const char *terms,

@@ -34,7 +34,7 @@ static enum sf_status read_optional(const struct sf_perf_pmu *pmu, const char *f
 }
 
 static enum sf_status list_folder(const struct sf_perf_pmu *pmu, const char *folder,
-                                  struct sf_names *out, struct sf_error *err)
+                                  struct sf_strings *out, struct sf_error *err)
 {
     char path[PATH_MAX];
     SF_TRY(sf_path(path, err, "%s/%s", pmu->name, folder));
@@ -83,13 +83,13 @@ static enum sf_status read_field(struct sf_perf_pmu *pmu, const char *name, stru
 
 static enum sf_status read_fields(struct sf_perf_pmu *pmu, struct sf_error *err)
 {
-    struct sf_names names;
+    struct sf_strings names;
     SF_TRY(list_folder(pmu, "format", &names, err));
     pmu->fields = calloc(names.count + 1, sizeof *pmu->fields);
     enum sf_status status = pmu->fields ? SF_OK : sf_fail_memory(err);
     for (size_t i = 0; i < names.count && status == SF_OK; i++)
-        status = read_field(pmu, names.names[i], err);
-    sf_names_free(&names);
+        status = read_field(pmu, names.items[i], err);
+    sf_strings_free(&names);
     return status;
 }
 
@@ -198,16 +198,16 @@ enum sf_status sf_perf_pmu_set_terms(const struct sf_perf_pmu *pmu, const char *
     return SF_OK;
 }
 
-enum sf_status sf_perf_pmu_list_events(const struct sf_perf_pmu *pmu, struct sf_names *out,
+enum sf_status sf_perf_pmu_list_events(const struct sf_perf_pmu *pmu, struct sf_strings *out,
                                        struct sf_error *err)
 {
     SF_TRY(list_folder(pmu, "events", out, err));
     size_t kept = 0;
     for (size_t i = 0; i < out->count; i++) {
-        if (strchr(out->names[i], '.'))
-            free(out->names[i]);
+        if (strchr(out->items[i], '.'))
+            free(out->items[i]);
         else
-            out->names[kept++] = out->names[i];
+            out->items[kept++] = out->items[i];
     }
     out->count = kept;
     return SF_OK;
@@ -240,14 +240,14 @@ static enum sf_status read_event(const struct sf_perf_pmu *pmu, const char *name
 enum sf_status sf_perf_pmu_event(const struct sf_perf_pmu *pmu, const char *name,
                                  struct sf_perf_named *out, struct sf_error *err)
 {
-    struct sf_names names;
+    struct sf_strings names;
     SF_TRY(sf_perf_pmu_list_events(pmu, &names, err));
     size_t i = 0;
-    while (i < names.count && !sf_name_equal(names.names[i], name))
+    while (i < names.count && !sf_name_equal(names.items[i], name))
         i++;
     enum sf_status status =
-        i < names.count ? read_event(pmu, names.names[i], out, err)
+        i < names.count ? read_event(pmu, names.items[i], out, err)
                         : sf_fail(err, SF_UNAVAILABLE, "%s has no event '%s'", pmu->name, name);
-    sf_names_free(&names);
+    sf_strings_free(&names);
     return status;
 }

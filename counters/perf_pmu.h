@@ -50,7 +50,7 @@ enum sf_status sf_perf_pmu_set_terms(const struct sf_perf_pmu *pmu, const char *
                                      uint64_t config[static SF_PERF_CONFIGS], struct sf_error *err);
 
 /* The names in events/, without the companion files. */
-enum sf_status sf_perf_pmu_list_events(const struct sf_perf_pmu *pmu, struct sf_names *out,
+enum sf_status sf_perf_pmu_list_events(const struct sf_perf_pmu *pmu, struct sf_strings *out,
                                        struct sf_error *err);
 
 /* In any letter case. SF_UNAVAILABLE if events/ has no such name. */

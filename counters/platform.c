@@ -141,9 +141,7 @@ void sf_platform_close(struct sf_platform *platform)
         return;
     if (platform->discovery)
         free_discovery(platform->discovery, platform->socket_count);
-    for (size_t i = 0; i < platform->warning_count; i++)
-        free(platform->warnings[i]);
-    free(platform->warnings);
+    sf_strings_free(&platform->warnings);
     free(platform->sockets);
     free(platform);
 }

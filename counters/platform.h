@@ -46,8 +46,7 @@ struct sf_platform {
     enum sf_access access;         /* the path in use, never AUTO */
     struct sf_socket *sockets;     /* in the topology's order */
     size_t socket_count;
-    char **warnings; /* for the user: sources that disagree, missing functions */
-    size_t warning_count;
+    struct sf_strings warnings;     /* for the user: sources that disagree, missing functions */
     struct sf_discovery *discovery; /* private to counters/ */
 };
 

@@ -3,7 +3,7 @@
 
 #include "machine/machine.h"
 
-enum sf_status sf_host_list_pmu_folder(void *self, const char *path, struct sf_names *out,
+enum sf_status sf_host_list_pmu_folder(void *self, const char *path, struct sf_strings *out,
                                        struct sf_error *err);
 enum sf_status sf_host_read_pmu_file(void *self, const char *path, char *line, size_t size,
                                      struct sf_error *err);

@@ -14,11 +14,11 @@ static enum sf_status pmu_path(const struct sf_host *host, const char *path,
     return sf_path(whole, err, "%s/sys/bus/event_source/devices/%s", host->root, path);
 }
 
-enum sf_status sf_host_list_pmu_folder(void *self, const char *path, struct sf_names *out,
+enum sf_status sf_host_list_pmu_folder(void *self, const char *path, struct sf_strings *out,
                                        struct sf_error *err)
 {
     char folder[PATH_MAX];
-    *out = (struct sf_names){ 0 };
+    *out = (struct sf_strings){ 0 };
     SF_TRY(pmu_path(self, path, folder, err));
     struct dirent **entries;
     const int count = scandir(folder, &entries, sf_file_is_visible, versionsort);
@@ -27,16 +27,14 @@ enum sf_status sf_host_list_pmu_folder(void *self, const char *path, struct sf_n
     if (count < 0)
         return sf_fail_errno(err, "cannot list %s", folder);
 
-    out->names = calloc(count + 1, sizeof *out->names);
     for (int i = 0; i < count; i++) {
-        if (out->names && (out->names[out->count] = strdup(entries[i]->d_name)))
-            out->count++;
+        sf_strings_add(out, "%s", entries[i]->d_name);
         free(entries[i]);
     }
     free(entries);
     if (out->count == (size_t)count)
         return SF_OK;
-    sf_names_free(out);
+    sf_strings_free(out);
     return sf_fail_memory(err);
 }
 

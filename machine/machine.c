@@ -12,14 +12,6 @@ double sf_machine_modelled_seconds(const struct sf_machine *machine)
     return (double)machine->accesses * 127e-9 + (double)machine->register_reads * 1e-6;
 }
 
-void sf_names_free(struct sf_names *names)
-{
-    for (size_t i = 0; i < names->count; i++)
-        free(names->names[i]);
-    free(names->names);
-    *names = (struct sf_names){ 0 };
-}
-
 enum sf_status sf_machine_check(struct sf_machine *m, enum sf_prerequisite need,
                                 struct sf_error *err)
 {
@@ -52,7 +44,7 @@ enum sf_status sf_machine_write_registers(struct sf_machine *m, const struct sf_
 }
 
 enum sf_status sf_machine_list_pmu_folder(struct sf_machine *m, const char *path,
-                                          struct sf_names *out, struct sf_error *err)
+                                          struct sf_strings *out, struct sf_error *err)
 {
     return m->ops->list_pmu_folder(m->self, path, out, err);
 }

@@ -4,6 +4,7 @@
 
 #include "base/alarm.h"
 #include "base/register.h"
+#include "base/strings.h"
 #include "machine/description.h"
 #include "machine/memory.h"
 #include "machine/perf.h"
@@ -37,11 +38,6 @@ struct sf_crew {
     bool open_ended; /* something outside ends the run, so the clock must not outrun real time */
 };
 
-struct sf_names {
-    char **names; /* sorted, with numbers in numerical order */
-    size_t count;
-};
-
 /* Register, perf, pin and clock calls may come from several threads at once. */
 struct sf_machine_ops {
     enum sf_status (*check)(void *self, enum sf_prerequisite need, struct sf_error *err);
@@ -62,7 +58,7 @@ struct sf_machine_ops {
 
     /* Paths are relative to /sys/bus/event_source/devices: "", "cpu/format", "cpu/type".
      * A missing folder is empty; a missing file is SF_UNAVAILABLE. */
-    enum sf_status (*list_pmu_folder)(void *self, const char *path, struct sf_names *out,
+    enum sf_status (*list_pmu_folder)(void *self, const char *path, struct sf_strings *out,
                                       struct sf_error *err);
     enum sf_status (*read_pmu_file)(void *self, const char *path, char *line, size_t size,
                                     struct sf_error *err);
@@ -133,8 +129,6 @@ void sf_machine_close(struct sf_machine *machine);
 /* accesses × 127 ns + register_reads × 1 µs: what the run would take on a Skylake-SP. */
 double sf_machine_modelled_seconds(const struct sf_machine *machine);
 
-void sf_names_free(struct sf_names *names);
-
 /* Each of these is the operation of the same name. */
 enum sf_status sf_machine_check(struct sf_machine *m, enum sf_prerequisite need,
                                 struct sf_error *err);
@@ -146,8 +140,9 @@ enum sf_status sf_machine_read_registers(struct sf_machine *m, const struct sf_r
 enum sf_status sf_machine_write_registers(struct sf_machine *m, const struct sf_register *registers,
                                           size_t count, const uint64_t *values,
                                           struct sf_error *err);
+/* Sorted, with numbers in numerical order. */
 enum sf_status sf_machine_list_pmu_folder(struct sf_machine *m, const char *path,
-                                          struct sf_names *out, struct sf_error *err);
+                                          struct sf_strings *out, struct sf_error *err);
 enum sf_status sf_machine_read_pmu_file(struct sf_machine *m, const char *path, char *line,
                                         size_t size, struct sf_error *err);
 enum sf_status sf_machine_open_perf(struct sf_machine *m, const struct sf_perf_target *target,

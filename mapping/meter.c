@@ -14,7 +14,7 @@ static enum sf_status open_counters(struct sf_meter *meter, struct sf_platform *
     enum sf_status status = sf_events_parse(catalog, "lookups", &set, err);
     if (status == SF_OK && set.count == 0)
         status = sf_fail(err, SF_UNAVAILABLE, "cannot count L3 lookups: %s",
-                         set.omission_count ? set.omissions[0] : "no such event here");
+                         set.omissions.count ? set.omissions.items[0] : "no such event here");
     if (status == SF_OK) {
         struct sf_counters_request request = {
             .sets = &set, .set_count = 1, .sockets = &socket, .socket_count = 1

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "base/array.h"
 #include "probe/recorder.h"
 
 /* Counts are 64 bits wide under perf_event, so boxes can be summed before they are subtracted. */
@@ -25,13 +24,6 @@ struct sf_thread_counting {
 };
 
 static const size_t begun_bytes = (1 + SF_MAX_DEPTH) * sizeof(struct reading);
-
-static void add_problem(struct sf_counting *counting, const char *text)
-{
-    char *problem = strdup(text);
-    if (problem && !SF_APPEND(counting->problems, counting->problem_count, problem))
-        free(problem);
-}
 
 enum sf_scope sf_counting_scope(const struct sf_counting *counting, size_t event)
 {
@@ -98,14 +90,14 @@ static void open_scopes(struct sf_counting *counting, const struct sf_event_set 
     take_events(counting, set, SF_SCOPE_THREAD);
     counting->thread_event_count = counting->event_count;
     if (open_thread(counting, &trial, &err) != SF_OK) {
-        add_problem(counting, err.message);
+        sf_strings_add(&counting->problems, "%s", err.message);
         counting->event_count = counting->thread_event_count = 0;
     }
     sf_counters_close(trial, NULL);
 
     take_events(counting, set, SF_SCOPE_SOCKET);
     if (open_sockets(counting, &err) != SF_OK) {
-        add_problem(counting, err.message);
+        sf_strings_add(&counting->problems, "%s", err.message);
         counting->event_count = counting->thread_event_count;
     }
 }
@@ -148,9 +140,9 @@ struct sf_counting *sf_counting_open(const char *events, const char *machine)
     if (parse_events(counting, events, machine, &set, &err) == SF_OK)
         open_scopes(counting, &set);
     else
-        add_problem(counting, err.message);
-    for (size_t i = 0; i < set.omission_count; i++)
-        add_problem(counting, set.omissions[i]);
+        sf_strings_add(&counting->problems, "%s", err.message);
+    for (size_t i = 0; i < set.omissions.count; i++)
+        sf_strings_add(&counting->problems, "%s", set.omissions.items[i]);
     sf_event_set_free(&set);
     return counting;
 }

@@ -14,8 +14,7 @@ struct sf_counting {
     struct sf_counters *sockets; /* shared by all threads; NULL if there is none */
     pthread_mutex_t sockets_lock;
     uint64_t socket_faults;
-    char **problems; /* why something that was asked for is not counted */
-    size_t problem_count;
+    struct sf_strings problems; /* why something that was asked for is not counted */
 };
 
 struct sf_thread_counting;

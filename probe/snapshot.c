@@ -149,8 +149,8 @@ json_t *sf_snapshot_problems(const struct sf_probe_snapshot *snapshot)
 {
     const struct sf_counting *counting = snapshot->counting;
     json_t *problems = json_array();
-    for (size_t i = 0; counting && i < counting->problem_count; i++)
-        json_array_append_new(problems, sf_json_text(counting->problems[i]));
+    for (size_t i = 0; counting && i < counting->problems.count; i++)
+        json_array_append_new(problems, sf_json_text(counting->problems.items[i]));
 
     for (size_t i = 0; i < snapshot->row_count; i++) {
         const struct sf_probe *probe = snapshot->rows[i].probe;

@@ -231,14 +231,13 @@ static const char *enter_pmu(const struct sim *sim, const char *path, struct lis
 }
 
 /* Adds the first part of `path`, once. */
-static bool add_name(struct sf_names *names, const char *path)
+static bool add_name(struct sf_strings *names, const char *path)
 {
     const size_t length = strcspn(path, "/");
     for (size_t i = 0; i < names->count; i++)
-        if (strncmp(names->names[i], path, length) == 0 && !names->names[i][length])
+        if (strncmp(names->items[i], path, length) == 0 && !names->items[i][length])
             return true;
-    names->names[names->count] = strndup(path, length);
-    return names->names[names->count++] != NULL;
+    return sf_strings_add(names, "%.*s", (int)length, path);
 }
 
 static int compare_names(const void *a, const void *b)
@@ -246,12 +245,12 @@ static int compare_names(const void *a, const void *b)
     return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
-enum sf_status sf_sim_list_pmu_folder(void *self, const char *path, struct sf_names *out,
+enum sf_status sf_sim_list_pmu_folder(void *self, const char *path, struct sf_strings *out,
                                       struct sf_error *err)
 {
     SIM_ENTER(self);
-    *out = (struct sf_names){ .names = calloc(sim->pmu_count + MOST_FILES, sizeof *out->names) };
-    bool complete = out->names != NULL;
+    *out = (struct sf_strings){ 0 };
+    bool complete = true;
     for (size_t i = 0; complete && !path[0] && i < sim->pmu_count; i++)
         complete = add_name(out, sim->pmus[i].name);
 
@@ -263,10 +262,11 @@ enum sf_status sf_sim_list_pmu_folder(void *self, const char *path, struct sf_na
             complete = add_name(out, rest);
     }
     if (!complete) {
-        sf_names_free(out);
+        sf_strings_free(out);
         return sf_fail_memory(err);
     }
-    qsort(out->names, out->count, sizeof *out->names, compare_names);
+    if (out->count > 0)
+        qsort(out->items, out->count, sizeof *out->items, compare_names);
     return SF_OK;
 }
 

@@ -30,7 +30,7 @@ static inline bool sim_pmu_is_per_socket(const struct sim_pmu *pmu)
 }
 
 /* The machine's operations of the same names. */
-enum sf_status sf_sim_list_pmu_folder(void *self, const char *path, struct sf_names *out,
+enum sf_status sf_sim_list_pmu_folder(void *self, const char *path, struct sf_strings *out,
                                       struct sf_error *err);
 enum sf_status sf_sim_read_pmu_file(void *self, const char *path, char *line, size_t size,
                                     struct sf_error *err);

@@ -6,8 +6,8 @@
 
 static bool warned(const char *words)
 {
-    for (size_t i = 0; i < rig.platform->warning_count; i++)
-        if (strstr(rig.platform->warnings[i], words))
+    for (size_t i = 0; i < rig.platform->warnings.count; i++)
+        if (strstr(rig.platform->warnings.items[i], words))
             return true;
     return false;
 }
@@ -51,11 +51,11 @@ static void each_part_is_found_without_a_write_or_a_warning(void **state)
     }
 }
 
-static enum sf_status list_no_pmus(void *self, const char *path, struct sf_names *out,
+static enum sf_status list_no_pmus(void *self, const char *path, struct sf_strings *out,
                                    struct sf_error *err)
 {
     (void)self, (void)path, (void)err;
-    *out = (struct sf_names){ 0 };
+    *out = (struct sf_strings){ 0 };
     return SF_OK;
 }
 
@@ -73,7 +73,7 @@ static void haswell_may_have_more_slices_than_cores(void **state)
     rig.machine->is.topology.l3_bytes = 15 << 20;
     assert_ok(rig_platform());
     assert_int_equal(rig.platform->sockets[0].slices, 12);
-    assert_int_equal(rig.platform->warning_count, 0);
+    assert_int_equal(rig.platform->warnings.count, 0);
 }
 
 static void with_no_other_word_haswell_has_a_slice_for_each_core(void **state)

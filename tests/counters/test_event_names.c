@@ -81,18 +81,19 @@ static void an_event_that_a_generation_lacks_is_refused_or_listed_as_omitted(voi
     assert_fails(test_parse("SF_EVICTION"), SF_UNAVAILABLE, "Haswell-EP");
     assert_ok(test_parse("evictions"));
     assert_int_equal(t->set.count, 0);
-    assert_int_equal(t->set.omission_count, 1);
-    assert_string_equal(t->set.omissions[0], "SF_EVICTION: no such event is known on Haswell-EP");
+    assert_int_equal(t->set.omissions.count, 1);
+    assert_string_equal(t->set.omissions.items[0],
+                        "SF_EVICTION: no such event is known on Haswell-EP");
 
     t = test_catalog("sim:gnr8");
     assert_ok(test_parse("default"));
-    assert_string_equal(t->set.omissions[0], "ACT_COUNT.ALL: no counter is left for it");
+    assert_string_equal(t->set.omissions.items[0], "ACT_COUNT.ALL: no counter is left for it");
 
     t = test_catalog("sim:skx8,hide=imc,perf=0");
     assert_fails(test_parse("CAS_COUNT.RD"), SF_UNAVAILABLE, "CAS_COUNT.RD");
     assert_ok(test_parse("memory,evictions"));
     assert_int_equal(t->set.count, 1);
-    assert_int_equal(t->set.omission_count, 2);
+    assert_int_equal(t->set.omissions.count, 2);
 }
 
 static void sf_eviction_is_unconfirmed_only_on_sapphire_rapids(void **state)

@@ -10,7 +10,7 @@ static void a_region_counts_every_slice_of_its_socket_and_only_its_own_time(void
     /* As in a program, it lasts as long as the process. */
     static struct sf_counting *volatile counting;
     counting = sf_counting_open("lookups", "sim:skx24,noise=none");
-    assert_int_equal(counting->problem_count, 0);
+    assert_int_equal(counting->problems.count, 0);
     assert_int_equal(sf_counting_scope(counting, 0), SF_SCOPE_SOCKET);
     struct sf_thread_counting *thread = sf_thread_counting_open(counting);
     struct sf_probe_counts outer = { 0 }, inner = { 0 };

@@ -73,14 +73,14 @@ static void slices_count_through_perf_only_what_the_driver_lets_through(void **s
 
 static size_t count_pmus(struct sf_machine *m, const char *prefix)
 {
-    struct sf_names names;
+    struct sf_strings names;
     size_t count = 0;
     assert_ok(sf_machine_list_pmu_folder(m, "", &names, &test_err));
     for (size_t i = 0; i < names.count; i++) {
-        assert_true(i == 0 || strverscmp(names.names[i - 1], names.names[i]) < 0);
-        count += strncmp(names.names[i], prefix, strlen(prefix)) == 0;
+        assert_true(i == 0 || strverscmp(names.items[i - 1], names.items[i]) < 0);
+        count += strncmp(names.items[i], prefix, strlen(prefix)) == 0;
     }
-    sf_names_free(&names);
+    sf_strings_free(&names);
     return count;
 }
 

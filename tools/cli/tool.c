@@ -90,8 +90,8 @@ enum sf_status cli_open_platform(struct sf_platform **out, struct sf_error *err)
         SF_TRY(cli_open_machine(&machine, err));
         cli.platform.on_wait = note_wait;
         SF_TRY(sf_platform_open(machine, &cli.platform, &platform, err));
-        for (size_t i = 0; i < platform->warning_count; i++)
-            cli_note("%s", platform->warnings[i]);
+        for (size_t i = 0; i < platform->warnings.count; i++)
+            cli_note("%s", platform->warnings.items[i]);
     }
     *out = platform;
     return SF_OK;

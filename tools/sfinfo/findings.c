@@ -247,8 +247,8 @@ json_t *findings_json(const struct examination *exam, const struct findings *fin
         json_object_set_new(checks, found->key,
                             json_pack("{ssso}", "state", findings_state_name(found->state),
                                       "detail", sf_json_text(found->detail.message)));
-    for (size_t i = 0; exam->platform && i < exam->platform->warning_count; i++)
-        json_array_append_new(warnings, sf_json_text(exam->platform->warnings[i]));
+    for (size_t i = 0; exam->platform && i < exam->platform->warnings.count; i++)
+        json_array_append_new(warnings, sf_json_text(exam->platform->warnings.items[i]));
 
     json_object_set_new(object, "ready",
                         findings->overall == FINDING_UNKNOWN

@@ -40,8 +40,8 @@ static enum sf_status write_header(struct recorder *recorder, struct sf_error *e
     json_t *omitted = json_array();
     for (const struct sf_event_set *set = selection->sets;
          set < selection->sets + selection->set_count; set++)
-        for (size_t i = 0; i < set->omission_count; i++)
-            json_array_append_new(omitted, sf_json_text(set->omissions[i]));
+        for (size_t i = 0; i < set->omissions.count; i++)
+            json_array_append_new(omitted, sf_json_text(set->omissions.items[i]));
 
     json_t *header = sf_record_header(recorder->printer.platform, recorder->counters);
     json_t *run = json_pack(

@@ -19,12 +19,13 @@ static const char *reason_of(const char *omission)
 /* One line for each reason, since a virtual machine has the same one for many events. */
 static void tell_omissions(const struct sf_event_set *set)
 {
-    for (size_t i = 0, end; i < set->omission_count; i = end) {
-        const char *why = reason_of(set->omissions[i]);
+    for (size_t i = 0, end; i < set->omissions.count; i = end) {
+        const char *why = reason_of(set->omissions.items[i]);
         char names[1024] = "";
-        for (end = i; end < set->omission_count && !strcmp(reason_of(set->omissions[end]), why);
+        for (end = i;
+             end < set->omissions.count && !strcmp(reason_of(set->omissions.items[end]), why);
              end++) {
-            const char *name = set->omissions[end];
+            const char *name = set->omissions.items[end];
             snprintf(strchr(names, '\0'), sizeof names - strlen(names), "%s%.*s",
                      end > i ? ", " : "", (int)strcspn(name, ":"), name);
         }

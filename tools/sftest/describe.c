@@ -46,8 +46,8 @@ static json_t *describe_lacks(const struct session *session)
 {
     const struct sf_event_set *set = &session->events;
     json_t *lacks = json_array();
-    for (size_t i = 0; i < set->omission_count; i++) {
-        const char *omission = set->omissions[i], *colon = strstr(omission, ": ");
+    for (size_t i = 0; i < set->omissions.count; i++) {
+        const char *omission = set->omissions.items[i], *colon = strstr(omission, ": ");
         add_lack(lacks, omission, colon ? (size_t)(colon - omission) : 0,
                  colon ? colon + 2 : omission);
     }
