@@ -39,15 +39,15 @@ static bool is_heading(const struct cli_option *row)
     return !row->name && !row->letter;
 }
 
-static void print_wrapped(const char *text, int column)
+void cli_print_wrapped(const char *text, int column, int indent, int width)
 {
-    while (*text) {
-        int length = (int)strcspn(text, " ");
-        if (column > HELP_COLUMN && column + 1 + length > HELP_WIDTH)
-            column = printf("\n") - 1;
-        column +=
-            printf("%*s%.*s", column < HELP_COLUMN ? HELP_COLUMN - column : 1, "", length, text);
-        text += length + strspn(text + length, " ");
+    for (bool first = true; *(text += strspn(text, " ")); first = false) {
+        const int length = (int)strcspn(text, " ");
+        if (!first && column + 1 + length > width)
+            column = printf("\n%*s%.*s", indent, "", length, text) - 1;
+        else
+            column += printf("%s%.*s", first ? "" : " ", length, text);
+        text += length;
     }
     putchar('\n');
 }
@@ -62,7 +62,8 @@ static void print_option(const struct cli_option *row)
         column += printf(" %s", row->argument);
     if (column > HELP_COLUMN - 2)
         column = printf("\n") - 1;
-    print_wrapped(row->help, column);
+    printf("%*s", HELP_COLUMN - column, "");
+    cli_print_wrapped(row->help, HELP_COLUMN, HELP_COLUMN, HELP_WIDTH);
 }
 
 static void print_paragraph(const char *text)

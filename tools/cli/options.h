@@ -50,3 +50,6 @@ struct cli_arguments cli_parse(const struct cli_syntax *syntax, int argc, char *
 
 /* Prints the message and a pointer to --help, and exits with status 2. */
 _Noreturn void cli_misuse(const char *format, ...) SF_PRINTF(1, 2);
+
+/* Ends a line of stdout that has reached `column`. Further lines start at `indent`. */
+void cli_print_wrapped(const char *text, int column, int indent, int width);

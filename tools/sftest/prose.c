@@ -5,20 +5,9 @@
 #include <string.h>
 
 #include "report/text.h"
+#include "tools/cli/options.h"
 
-enum { WIDTH = 100 };
-
-static void print_wrapped(const char *text)
-{
-    for (int column = 0; *text; text += strspn(text, " ")) {
-        int length = (int)strcspn(text, " ");
-        if (column > 0 && column + 1 + length > WIDTH)
-            column = printf("\n ") - 1; /* with the space below, a hanging indent */
-        column += printf("%s%.*s", column ? " " : "", length, text);
-        text += length;
-    }
-    putchar('\n');
-}
+enum { INDENT = 2, WIDTH = 100 };
 
 void say(const char *format, ...)
 {
@@ -32,7 +21,7 @@ void say(const char *format, ...)
     sf_text_visible(&text, paragraph);
     sf_text_add(&text, "", 1);
     if (!text.failed)
-        print_wrapped(text.data);
+        cli_print_wrapped(text.data, 0, INDENT, WIDTH);
     sf_text_free(&text);
 }
 
