@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #define SPACES " \t\r\n\v\f"
 #define DIGITS "0123456789"

@@ -10,7 +10,6 @@
 #include "counters/builtin.h"
 #include "counters/cpustat.h"
 #include "counters/event_spec.h"
-#include "counters/fields.h"
 #include "counters/spelling.h"
 
 enum { MAX_LIST_BYTES = 64 << 10 };

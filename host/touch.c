@@ -5,7 +5,6 @@
 #include <pthread.h>
 
 #include "host/clock.h"
-#include "host/pagemap.h"
 
 enum {
     FRAME_LINES = SF_SMALL_BYTES / SF_LINE_BYTES,

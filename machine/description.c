@@ -1,6 +1,5 @@
 #include "machine/description.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/order.h"

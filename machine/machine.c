@@ -1,7 +1,5 @@
 #include "machine/machine.h"
 
-#include <stdlib.h>
-
 static void tally(_Atomic uint64_t *total, uint64_t more)
 {
     atomic_fetch_add_explicit(total, more, memory_order_relaxed);

@@ -1,6 +1,5 @@
 #include "probe/recorder.h"
 
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 

@@ -1,5 +1,4 @@
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/parse.h"
 #include "tests/support/unit.h"

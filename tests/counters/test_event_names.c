@@ -1,7 +1,6 @@
 /* Codes are written out from Intel's event lists, not taken from the table under test. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "counters/builtin.h"

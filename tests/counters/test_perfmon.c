@@ -1,6 +1,5 @@
 /* The events below are made up, in the shapes that Intel's files have. */
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"

@@ -1,7 +1,6 @@
 /* A sparse file stands in for /dev/mem, and a folder for sysfs. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"

@@ -2,7 +2,6 @@
 #include "tests/support/unit.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "probe/recorder.h"
 #include "probe/snapshot.h"

@@ -1,7 +1,6 @@
 /* Two days of random calls on an injected clock, against a plain list of every call. */
 #include "tests/support/unit.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 
 #include "probe/recorder.h"

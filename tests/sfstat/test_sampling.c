@@ -1,7 +1,6 @@
 /* sfstat's sampler on the simulator, with a look behind its registers. */
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/interrupt.h"

@@ -1,4 +1,3 @@
-#include <stdlib.h>
 
 #include "tests/sim/bare.h"
 

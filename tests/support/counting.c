@@ -1,7 +1,6 @@
 #include "tests/support/counting.h"
 
 #include <stdio.h>
-#include <string.h>
 
 struct rig rig;
 

@@ -3,7 +3,6 @@
 
 #include "base/parse.h"
 #include "base/table_pair.h"
-#include "report/json.h"
 #include "tools/cli/tool.h"
 
 static enum sf_status set_access(const struct cli_option *option, const char *text,

@@ -1,14 +1,12 @@
 #include "tools/cli/options.h"
 
 #include <getopt.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/parse.h"
 #include "tools/cli/tool.h"
 
 enum { MAX_ROWS = 96, FIRST_LONG_ONLY = 256, HELP_COLUMN = 26, HELP_WIDTH = 80 };
