@@ -263,3 +263,13 @@ enum sf_status sf_events_parse(const struct sf_catalog *catalog, const char *tex
     *out = parser.set;
     return status;
 }
+
+enum sf_status sf_events_of(const struct sf_platform *platform, const char *perfmon,
+                            const char *text, struct sf_event_set *out, struct sf_error *err)
+{
+    struct sf_catalog *catalog;
+    SF_TRY(sf_catalog_open(platform, perfmon, &catalog, err));
+    const enum sf_status status = sf_events_parse(catalog, text, out, err);
+    sf_catalog_close(catalog);
+    return status;
+}

@@ -68,6 +68,9 @@ void sf_catalog_close(struct sf_catalog *catalog);
  * "@FILE" reads the list from a file, as the caller. docs/events.md has the whole syntax. */
 enum sf_status sf_events_parse(const struct sf_catalog *catalog, const char *text,
                                struct sf_event_set *out, struct sf_error *err);
+/* The same for one list, with no catalog to keep. */
+enum sf_status sf_events_of(const struct sf_platform *platform, const char *perfmon,
+                            const char *text, struct sf_event_set *out, struct sf_error *err);
 void sf_event_set_free(struct sf_event_set *set);
 
 /* Makes it count user mode or the kernel alone, and adds ":u" or ":k" to its name. */

@@ -8,10 +8,8 @@
 static enum sf_status open_counters(struct sf_meter *meter, struct sf_platform *platform,
                                     int socket, struct sf_error *err)
 {
-    struct sf_catalog *catalog = NULL;
     struct sf_event_set set = { 0 };
-    SF_TRY(sf_catalog_open(platform, NULL, &catalog, err));
-    enum sf_status status = sf_events_parse(catalog, "lookups", &set, err);
+    enum sf_status status = sf_events_of(platform, NULL, "lookups", &set, err);
     if (status == SF_OK && set.count == 0)
         status = sf_fail(err, SF_UNAVAILABLE, "cannot count L3 lookups: %s",
                          set.omissions.count ? set.omissions.items[0] : "no such event here");
@@ -22,7 +20,6 @@ static enum sf_status open_counters(struct sf_meter *meter, struct sf_platform *
         status = sf_counters_open(platform, &request, &meter->counters, err);
     }
     sf_event_set_free(&set);
-    sf_catalog_close(catalog);
     return status;
 }
 

@@ -117,15 +117,12 @@ static enum sf_status check_events(const struct sf_event_set *set, struct sf_err
 static enum sf_status parse_events(struct sf_counting *counting, const char *text, const char *spec,
                                    struct sf_event_set *set, struct sf_error *err)
 {
-    struct sf_catalog *catalog;
     SF_TRY(sf_machine_open(&(struct sf_machine_options){ .spec = spec }, &counting->machine, err));
     SF_TRY(sf_platform_open(counting->machine,
                             &(struct sf_platform_options){ .access = SF_ACCESS_PERF },
                             &counting->platform, err));
-    SF_TRY(sf_catalog_open(counting->platform, NULL, &catalog, err));
-    enum sf_status status = sf_events_parse(catalog, text, set, err);
-    sf_catalog_close(catalog);
-    return status == SF_OK ? check_events(set, err) : status;
+    SF_TRY(sf_events_of(counting->platform, NULL, text, set, err));
+    return check_events(set, err);
 }
 
 struct sf_counting *sf_counting_open(const char *events, const char *machine)

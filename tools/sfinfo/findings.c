@@ -92,23 +92,20 @@ static enum sf_status check_write(const struct examination *exam, int which,
                                   struct sf_error *detail)
 {
     const struct sf_cpu *cpu;
-    struct sf_catalog *catalog;
     SF_TRY(check_unit(exam, which, detail));
     SF_TRY(sf_topology_find_cpu(&exam->machine->is.topology, -1, -1, &cpu, detail));
-    SF_TRY(sf_catalog_open(exam->platform, NULL, &catalog, detail));
 
     struct sf_event_set set = { 0 };
     struct sf_counters *counters = NULL;
     const struct sf_counters_request request = {
         .sets = &set, .set_count = 1, .sockets = &cpu->socket, .socket_count = 1
     };
-    enum sf_status status = sf_events_parse(catalog, "lookups", &set, detail);
+    enum sf_status status = sf_events_of(exam->platform, NULL, "lookups", &set, detail);
     if (status == SF_OK)
         status = sf_counters_open(exam->platform, &request, &counters, detail);
     if (status == SF_OK)
         status = sf_counters_close(counters, detail);
     sf_event_set_free(&set);
-    sf_catalog_close(catalog);
     return status;
 }
 

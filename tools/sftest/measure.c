@@ -91,11 +91,7 @@ static enum sf_status choose_events(struct session *session, struct sf_error *er
     const char *events = given.events ? given.events : "default";
     if (strcasecmp(events, "none") == 0)
         return SF_OK;
-    struct sf_catalog *catalog;
-    SF_TRY(sf_catalog_open(session->platform, cli.perfmon, &catalog, err));
-    enum sf_status status = sf_events_parse(catalog, events, &session->events, err);
-    sf_catalog_close(catalog);
-    return status;
+    return sf_events_of(session->platform, cli.perfmon, events, &session->events, err);
 }
 
 /* The experiment does without maps, so their absence is worth a word only if they were named. */
