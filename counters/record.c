@@ -17,18 +17,13 @@ static json_t *id_or_null(int id)
     return id >= 0 ? json_integer(id) : json_null();
 }
 
-static json_t *count_or_null(uint64_t count)
-{
-    return count ? json_integer((json_int_t)count) : json_null();
-}
-
 static json_t *describe_socket(const struct sf_topology *topology, const struct sf_socket *socket)
 {
-    return json_pack("{si so so so so}", "id", socket->id, "slices", count_or_null(socket->slices),
-                     "tile_mask",
+    return json_pack("{si so so so so}", "id", socket->id, "slices",
+                     sf_json_nonzero(socket->slices), "tile_mask",
                      socket->tile_mask ? sf_json_address(socket->tile_mask) : json_null(),
-                     "channels", count_or_null(socket->channels), "clusters",
-                     count_or_null(sf_topology_clusters(topology, socket->id)));
+                     "channels", sf_json_nonzero(socket->channels), "clusters",
+                     sf_json_nonzero(sf_topology_clusters(topology, socket->id)));
 }
 
 static json_t *describe_node(const struct sf_node *node)
@@ -52,7 +47,7 @@ static json_t *describe_machine(const struct sf_platform *platform)
     return json_pack("{so so so so so so so}", "spec", sf_json_text(is->spec), "identity",
                      sf_json_text(is->processor.identity), "name", sf_json_text(is->processor.name),
                      "generation", sf_json_text(platform->generation_name), "l2_bytes",
-                     count_or_null(is->topology.l2_bytes), "sockets", sockets, "nodes", nodes);
+                     sf_json_nonzero(is->topology.l2_bytes), "sockets", sockets, "nodes", nodes);
 }
 
 static json_t *describe_column(const struct sf_counters *counters, const struct sf_column *column)

@@ -25,6 +25,11 @@ json_t *sf_json_addresses(const uint64_t *addresses, size_t count)
     return list;
 }
 
+json_t *sf_json_nonzero(uint64_t count)
+{
+    return count ? json_integer((json_int_t)count) : json_null();
+}
+
 json_t *sf_json_real(double value)
 {
     return isfinite(value) ? json_real(value) : json_null();

@@ -8,8 +8,9 @@
 /* Each returns a new reference. */
 json_t *sf_json_address(uint64_t address);                          /* "0x…" */
 json_t *sf_json_addresses(const uint64_t *addresses, size_t count); /* null for NULL */
-json_t *sf_json_real(double value);     /* null for NaN: what was not measured is never 0 */
-json_t *sf_json_text(const char *text); /* null for NULL or ""; invalid UTF-8 becomes \xNN */
+json_t *sf_json_nonzero(uint64_t count); /* null for 0, which stands for unknown or none */
+json_t *sf_json_real(double value);      /* null for NaN: what was not measured is never 0 */
+json_t *sf_json_text(const char *text);  /* null for NULL or ""; invalid UTF-8 becomes \xNN */
 
 /* At most: strings have commas too. Parsed, a value takes up to 100 times its length in memory. */
 size_t sf_json_count_values(const char *text, size_t length);

@@ -28,11 +28,6 @@ static json_t *list_of(const char *const *words, size_t count)
     return list;
 }
 
-static json_t *number_or_null(uint64_t number)
-{
-    return number ? json_integer((json_int_t)number) : json_null();
-}
-
 static enum sf_status write_header(struct recorder *recorder, struct sf_error *err)
 {
     const struct options *options = recorder->printer.options;
@@ -44,11 +39,12 @@ static enum sf_status write_header(struct recorder *recorder, struct sf_error *e
             json_array_append_new(omitted, sf_json_text(set->omissions.items[i]));
 
     json_t *header = sf_record_header(recorder->printer.platform, recorder->counters);
-    json_t *run = json_pack(
-        "{so so so so so so}", "interval_ns", number_or_null(options->interval_ns), "period_ns",
-        number_or_null(options->period_ns), "sets", list_of(selection->texts, selection->set_count),
-        "omitted", omitted, "command", list_of((const char *const *)options->command, SIZE_MAX),
-        "repeat", number_or_null(options->repeat));
+    json_t *run =
+        json_pack("{so so so so so so}", "interval_ns", sf_json_nonzero(options->interval_ns),
+                  "period_ns", sf_json_nonzero(options->period_ns), "sets",
+                  list_of(selection->texts, selection->set_count), "omitted", omitted, "command",
+                  list_of((const char *const *)options->command, SIZE_MAX), "repeat",
+                  sf_json_nonzero(options->repeat));
     if (json_object_set_new(header, "run", run) != 0) {
         json_decref(header);
         return sf_fail_memory(err);
