@@ -1,7 +1,6 @@
 /* This computer's pages, flush loops and kernels. Reserved huge pages: test_huge_pages.py. */
 #include "tests/support/unit.h"
 
-#include <fcntl.h>
 #include <linux/capability.h>
 #include <sched.h>
 #include <signal.h>
@@ -29,15 +28,6 @@ static char *slot(const struct sf_pages *pages, size_t index)
     return (char *)pages->data + index * pages->page_bytes;
 }
 
-static uint64_t kernels_address_of(const void *pointer)
-{
-    uint64_t entry = 0;
-    int pagemap = open("/proc/self/pagemap", O_RDONLY);
-    assert_int_equal(pread(pagemap, &entry, 8, (off_t)((uintptr_t)pointer / 4096 * 8)), 8);
-    close(pagemap);
-    return entry << 9 >> 9 << 12;
-}
-
 static void need_root(void)
 {
     if (geteuid() != 0)
@@ -53,7 +43,7 @@ static void swapped_pages_take_their_contents_and_addresses_along(void **state)
             .size = kind & 1 ? SF_PAGE_THP : SF_PAGE_4K, .count = 4, .inheritable = kind & 2 });
         uint64_t before[4];
         for (size_t i = 0; i < 4; i++) {
-            before[i] = kernels_address_of(slot(pages, i));
+            before[i] = test_physical_address(slot(pages, i));
             *slot(pages, i) = (char)i;
         }
         assert_ok(sf_machine_swap_pages(host, pages, 0, 3, &test_err));
@@ -64,8 +54,8 @@ static void swapped_pages_take_their_contents_and_addresses_along(void **state)
         for (size_t i = 0; i < 3; i++) {
             assert_int_equal(*slot(pages, i), order[i]);
             assert_int_equal(pages->physical[i], before[order[i]]);
-            assert_int_equal(kernels_address_of(slot(pages, i + 1) - 1),
-                             before[order[i]] + pages->page_bytes - 4096);
+            assert_int_equal(test_physical_address(slot(pages, i + 1) - 1),
+                             before[order[i]] + pages->page_bytes - 1);
         }
         assert_ok(sf_machine_check_pages(host, pages, 0, 3, &test_err));
         sf_machine_release_pages(host, pages, 0);

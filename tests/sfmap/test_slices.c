@@ -1,7 +1,6 @@
 /* sfkit.h's slice calls, on a store that gives this computer a made-up hash. */
 #include "tests/support/sysroot.h"
 
-#include <fcntl.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,15 +29,6 @@ static const char *own_folder;
 static unsigned made_up_slice(uint64_t physical)
 {
     return (unsigned)((physical >> 6 ^ physical >> 21 ^ physical >> 36) % 32768 % SLICES);
-}
-
-static uint64_t physical_address(const void *pointer)
-{
-    uint64_t entry = 0;
-    const int fd = open("/proc/self/pagemap", O_RDONLY);
-    assert_int_equal(pread(fd, &entry, 8, (off_t)((uintptr_t)pointer / 4096 * 8)), 8);
-    close(fd);
-    return entry % (UINT64_C(1) << 55) * 4096 + (uintptr_t)pointer % 4096;
 }
 
 static void store_hash(const struct sf_store *store)
@@ -131,7 +121,7 @@ static void a_pointer_has_the_slice_of_its_physical_address(void **state)
     for (size_t offset = 5; offset < BUFFER_BYTES; offset += 99991) {
         uint8_t slice;
         assert_ok(sf_slice_of_pointer(f->slices, f->buffer + offset, &slice, &test_err));
-        assert_int_equal(slice, made_up_slice(physical_address(f->buffer + offset)));
+        assert_int_equal(slice, made_up_slice(test_physical_address(f->buffer + offset)));
     }
 }
 
@@ -140,12 +130,12 @@ static void the_whole_lines_of_a_slice_are_listed_in_order_and_all_counted(void 
     const struct fixture *f = fill_as_root(state);
     void *lines[101] = { 0 };
     size_t found, expected = 0;
-    const unsigned slice = made_up_slice(physical_address(f->buffer));
+    const unsigned slice = made_up_slice(test_physical_address(f->buffer));
     assert_ok(sf_lines_in_slice(f->slices, f->buffer + 1, BUFFER_BYTES - 2, slice, lines, 100,
                                 &found, &test_err));
-    uint64_t page = physical_address(f->buffer);
+    uint64_t page = test_physical_address(f->buffer);
     for (size_t offset = 64; offset < BUFFER_BYTES - 64; offset += 64) {
-        page = offset % 4096 ? page : physical_address(f->buffer + offset);
+        page = offset % 4096 ? page : test_physical_address(f->buffer + offset);
         if (made_up_slice(page + offset % 4096) == slice && expected++ < 100)
             assert_ptr_equal(lines[expected - 1], f->buffer + offset);
     }

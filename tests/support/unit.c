@@ -1,5 +1,6 @@
 #include "tests/support/unit.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -26,4 +27,13 @@ const char *test_data(const char *name)
         skip();
     }
     return path;
+}
+
+uint64_t test_physical_address(const void *pointer)
+{
+    uint64_t entry = 0;
+    const int fd = open("/proc/self/pagemap", O_RDONLY);
+    assert_int_equal(pread(fd, &entry, 8, (off_t)((uintptr_t)pointer / 4096 * 8)), 8);
+    close(fd);
+    return entry % (UINT64_C(1) << 55) * 4096 + (uintptr_t)pointer % 4096;
 }

@@ -23,3 +23,6 @@ struct sf_machine *test_machine(const char *format, ...) SF_PRINTF(1, 2);
 
 /* A path under ../shared/data, good until the next call. Skips the test if it is not there. */
 const char *test_data(const char *name);
+
+/* Straight from the kernel, as a check on host/. */
+uint64_t test_physical_address(const void *pointer);
