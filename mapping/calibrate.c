@@ -101,7 +101,7 @@ static enum sf_status calibrate_once(struct sf_meter *meter, struct sf_response 
                                      struct sf_error *err)
 {
     struct windows windows;
-    struct moments idle[SF_MAX_SLICES];
+    struct moments idle[SF_MAX_SLICES] = { 0 };
     SF_TRY(take_windows(meter, 0, &windows, err));
     *out = (struct sf_response){ .slices = meter->slices, .reading_ns = windows.ns };
     for (unsigned s = 0; s < meter->slices; s++)
