@@ -35,7 +35,7 @@ def flush_figures() -> Iterator[Figure]:
                  f"{whole:.0f} ns over one slice's lines of a page, against {serial:.0f} ns",
                  at_least=3)
     yield Figure("The same for one reading's five lines, weighted 64 down to 4", serial / weighted,
-                 f"{weighted:.0f} ns: the heaviest line's 64 misses cannot overlap")
+                 f"{weighted:.0f} ns: the heaviest line's 64 misses cannot overlap", at_least=3)
 
 
 def sum_figures(threads: int, size: int) -> Iterator[Figure]:
