@@ -315,8 +315,7 @@ static enum sf_status solve(struct sf_campaign *campaign, size_t limit, struct s
                 "so it cannot be solved; 'sfmap build' still maps its pages one by one",
                 pool->node, SF_MAX_FAMILIES);
         if (i == pool->count &&
-            (is_solved(campaign) ||
-             sf_pool_grow(pool, i < limit - i ? i : limit - i, 1, NULL) != SF_OK))
+            (is_solved(campaign) || sf_pool_grow(pool, MIN(i, limit - i), 1, NULL) != SF_OK))
             break;
         sf_campaign_progress(campaign, i, pool->count);
         SF_TRY(visit(campaign, i, false, err));

@@ -123,11 +123,8 @@ static enum sf_status settle(struct pass *pass, uint16_t *lines, size_t count, s
 }
 
 /* The lines of one slice are shared out evenly, as a short last test would cost a whole reading. */
-static size_t next_test(const struct pass *pass, const uint16_t *lines, size_t count)
+static size_t next_test(const struct pass *pass, const uint16_t *lines, size_t alike)
 {
-    size_t alike = 1;
-    while (alike < count && pass->map[lines[alike]] == pass->map[lines[0]])
-        alike++;
     size_t tests = (alike + pass->plan->lines * 7 / 8) / pass->plan->lines;
     return sf_meter_batchable(&pass->gauge->meter, lines,
                               tests > 1 ? howmany(alike, tests) : alike);
@@ -136,9 +133,11 @@ static size_t next_test(const struct pass *pass, const uint16_t *lines, size_t c
 static enum sf_status walk(struct pass *pass, uint16_t *lines, size_t count, struct sf_error *err)
 {
     sf_meter_evict(&pass->gauge->meter, lines, count);
-    for (size_t done = 0; done < count;) {
+    for (size_t done = 0, slice_end = 0; done < count;) {
+        while (slice_end < count && pass->map[lines[slice_end]] == pass->map[lines[done]])
+            slice_end++;
         SF_TRY(keep_plan_current(pass, err));
-        size_t taken = next_test(pass, &lines[done], count - done);
+        size_t taken = next_test(pass, &lines[done], slice_end - done);
         SF_TRY(settle(pass, &lines[done], taken, err));
         done += taken;
     }

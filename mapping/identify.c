@@ -5,8 +5,6 @@
 
 #include "mapping/owners.h"
 
-enum { MOST_QUESTIONS = 8 };
-
 struct candidate {
     uint16_t family, shift;
 };
@@ -64,7 +62,7 @@ static size_t choose_lines(struct search *search, size_t wanted, uint16_t *lines
         size_t b =
             (a + 1 + sf_random_below(&search->gauge->random, search->count - 1)) % search->count;
         if (!find_difference(search, a, b, &lines[chosen]))
-            search->candidates[a > b ? a : b] = search->candidates[--search->count];
+            search->candidates[MAX(a, b)] = search->candidates[--search->count];
         else if (!is_listed(lines, chosen, lines[chosen]))
             chosen++;
     }
@@ -75,9 +73,9 @@ static enum sf_status narrow(struct search *search, struct sf_error *err)
 {
     size_t wanted = sf_owners_per_reading(search->gauge);
     while (search->count > 1) {
-        uint16_t lines[MOST_QUESTIONS];
-        uint8_t owners[MOST_QUESTIONS];
-        size_t asked = choose_lines(search, MIN(wanted, MOST_QUESTIONS), lines);
+        uint16_t lines[SF_MAX_WEIGHTED];
+        uint8_t owners[SF_MAX_WEIGHTED];
+        size_t asked = choose_lines(search, wanted, lines);
         SF_TRY(sf_owners_measure(search->gauge, lines, asked, owners, err));
         for (size_t i = 0; i < asked; i++) {
             size_t kept = 0;

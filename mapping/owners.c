@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { CLASSIC_ACCESSES = 1000, CLASSIC_TRIES = 100, MOST_LINES = 8, LARGEST_UNIT = 1000 };
+enum { CLASSIC_ACCESSES = 1000, CLASSIC_TRIES = 100, LARGEST_UNIT = 1000 };
 
 /* How far from a legal sum a count may lie, in units. */
 static const double TOLERANCE = 0.4;
@@ -77,7 +77,7 @@ static struct weights choose_weights(const struct sf_response *response)
             loudest = s;
 
     struct weights best = { 1, LARGEST_UNIT };
-    for (struct weights weights = { 1, 2 }; weights.lines <= MOST_LINES; weights.lines++) {
+    for (struct weights weights = { 1, 2 }; weights.lines <= SF_MAX_WEIGHTED; weights.lines++) {
         while (weights.unit < LARGEST_UNIT && !counts_cleanly(response, loudest, weights))
             weights.unit += 1 + weights.unit / 16;
         if (reading_ns(response, weights) / (double)weights.lines <

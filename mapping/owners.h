@@ -3,6 +3,8 @@
 
 #include "mapping/gauge.h"
 
+enum { SF_MAX_WEIGHTED = 8 }; /* lines in one weighted reading */
+
 /* The classic method for one line: 1,000 serial accesses and three goodness tests, tried up to
  * 100 times. */
 enum sf_status sf_owner_classic(struct sf_gauge *gauge, uint16_t line, uint8_t *owner,
