@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/strings.h"
+
 #define SPACES " \t\r\n\v\f"
 #define DIGITS "0123456789"
 
@@ -220,8 +222,7 @@ enum sf_status sf_parse_choice(const char *text, const char *what, const char *c
             *index = i;
             return SF_OK;
         }
-        size_t used = strlen(choices);
-        snprintf(choices + used, sizeof choices - used, "%s%s", i ? ", " : "", names[i]);
+        sf_append_item(choices, sizeof choices, "%s", names[i]);
     }
     return sf_fail(err, SF_INVALID, "unknown %s '%.80s'; choose from %s", what, text, choices);
 }

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/array.h"
 
@@ -22,4 +23,17 @@ void sf_strings_free(struct sf_strings *list)
         free(list->items[i]);
     free(list->items);
     *list = (struct sf_strings){ 0 };
+}
+
+void sf_append_item(char *text, size_t size, const char *format, ...)
+{
+    size_t used = strlen(text);
+    if (used > 0)
+        used += (size_t)snprintf(text + used, size - used, ", ");
+    if (used >= size)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + used, size - used, format, arguments);
+    va_end(arguments);
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/parse.h"
+#include "base/strings.h"
 
 /* One search for an augmenting path, as in bipartite matching. */
 struct search {
@@ -39,11 +40,10 @@ static enum sf_status name_clash(const struct search *search, const struct sf_ev
 {
     char rivals[SF_MAX_BOX_COUNTERS * (sizeof event->name + 2)] = "", list[32];
     int counters[SF_MAX_BOX_COUNTERS];
-    size_t count = 0, length = 0;
+    size_t count = 0;
     for (int n = 0; n < SF_MAX_BOX_COUNTERS; n++)
         if (search->visited & SF_BIT(n)) {
-            length += snprintf(rivals + length, sizeof rivals - length, "%s%s", count ? ", " : "",
-                               search->assignment->events[n]->name);
+            sf_append_item(rivals, sizeof rivals, "%s", search->assignment->events[n]->name);
             counters[count++] = n;
         }
     if (count == 0)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/strings.h"
 #include "sim/sim.h"
 
 #define DIGITS "0123456789"
@@ -197,11 +198,9 @@ static enum sf_status parse_setting(char *text, bool seen[], struct sim_spec *sp
 
 static enum sf_status no_such_part(const char *text, struct sf_error *err)
 {
-    char known[128];
-    size_t length = 0;
+    char known[128] = "";
     for (size_t i = 0; i < sf_sim_part_count; i++)
-        length += snprintf(known + length, sizeof known - length, "%s%s", i ? ", " : "",
-                           sf_sim_parts[i].key);
+        sf_append_item(known, sizeof known, "%s", sf_sim_parts[i].key);
     return sf_fail(err, SF_INVALID,
                    "'%.40s' is not a generation and a slice count, such as skx24; the generations "
                    "are %s",

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/strings.h"
 #include "counters/event_spec.h"
 #include "counters/generation.h"
 #include "tools/cli/tool.h"
@@ -26,8 +27,7 @@ static void tell_omissions(const struct sf_event_set *set)
              end < set->omissions.count && !strcmp(reason_of(set->omissions.items[end]), why);
              end++) {
             const char *name = set->omissions.items[end];
-            snprintf(strchr(names, '\0'), sizeof names - strlen(names), "%s%.*s",
-                     end > i ? ", " : "", (int)strcspn(name, ":"), name);
+            sf_append_item(names, sizeof names, "%.*s", (int)strcspn(name, ":"), name);
         }
         cli_note("not counting %s: %s", names, why);
     }

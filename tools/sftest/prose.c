@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/strings.h"
 #include "report/text.h"
 #include "tools/cli/options.h"
 
@@ -26,10 +27,8 @@ void say(const char *format, ...)
 
 char *joined(char *text, size_t size, const json_t *list)
 {
-    size_t used = 0;
     text[0] = '\0';
-    for (size_t i = 0; i < json_array_size(list) && used < size; i++)
-        used += (size_t)snprintf(text + used, size - used, "%s%s", i ? ", " : "",
-                                 json_string_value(json_array_get(list, i)));
+    for (size_t i = 0; i < json_array_size(list); i++)
+        sf_append_item(text, size, "%s", json_string_value(json_array_get(list, i)));
     return text;
 }
